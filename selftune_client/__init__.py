@@ -1,0 +1,3 @@
+"""The `selftune` command: parse, request, render."""
+
+__version__ = "0.1.0"

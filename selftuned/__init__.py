@@ -1,0 +1,1 @@
+"""The selftune daemon."""

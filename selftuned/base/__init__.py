@@ -1,0 +1,1 @@
+"""What every layer needs: errors, settings, time, safe file writes and child processes."""

@@ -1,0 +1,19 @@
+"""The errors that are meant for the user."""
+
+
+class SelftuneError(Exception):
+    """A failure with a stable code, its cause in plain words, and the next step."""
+
+    def __init__(self, code: str, message: str, suggestion: str, retryable: bool = False) -> None:
+        super().__init__(code, message, suggestion, retryable)  # so that it survives the trip from a worker
+        self.code = code
+        self.message = message
+        self.suggestion = suggestion
+        self.retryable = retryable
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class Cancelled(Exception):
+    """The job was cancelled, or the daemon is stopping."""
