@@ -1,0 +1,37 @@
+"""What goes into the matcher and what comes out. Importing this loads no numpy."""
+
+from dataclasses import dataclass, field
+
+SUSPECT = 0.5
+"""A best score at or above this is shown as a suspected miss."""
+
+SHORTLIST = 0.15
+"""A best score at or above this is worth a judge's look."""
+
+
+@dataclass(frozen=True, slots=True)
+class SkillProfile:
+    """What is known of a skill. Both lists of prompts go newest first."""
+
+    id: int
+    name: str
+    description: str
+    body: str = ""
+    needed: list[str] = field(default_factory=list)
+    """Prompts that triggered it, or were confirmed as misses."""
+    not_needed: list[str] = field(default_factory=list)
+    """Prompts that were dismissed for it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    skill_id: int
+    score: float
+    """From 0 to 1: roughly the chance that the prompt needed this skill."""
+
+
+@dataclass(frozen=True, slots=True)
+class Theme:
+    label: str
+    members: list[int]
+    """Positions in the list of prompts that was grouped."""
