@@ -1,0 +1,1 @@
+"""One adapter per agent, behind one protocol. An agent's formats end here."""
