@@ -4,9 +4,8 @@ import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from io import BufferedIOBase
 from pathlib import Path
-from typing import ClassVar, Generic, TypeVar
+from typing import BinaryIO, ClassVar, Generic, TypeVar
 
 import msgspec
 
@@ -110,13 +109,13 @@ class JsonlHistory(ABC, Generic[Record, State]):
         try:
             with open(source.path, "rb") as packed:
                 stream = zstandard.ZstdDecompressor().stream_reader(packed, read_across_frames=True)
-                file = io.BufferedReader(stream, _BUFFER)  # type: ignore[type-var]
+                file = io.BufferedReader(stream, _BUFFER)
                 self._read_lines(file, _Cursor(self.state_type()), batch, source, float("inf"))
         except zstandard.ZstdError as error:
             raise unknown_format(str(error)) from error
         return batch
 
-    def _resume(self, file: BufferedIOBase, cursor: bytes) -> _Cursor[State]:
+    def _resume(self, file: BinaryIO, cursor: bytes) -> _Cursor[State]:
         try:
             place: _Cursor[State] = msgspec.json.decode(cursor, type=_Cursor[self.state_type])  # type: ignore[name-defined]
         except msgspec.DecodeError:  # the first read, or another release's cursor: reading again adds nothing twice
@@ -124,7 +123,7 @@ class JsonlHistory(ABC, Generic[Record, State]):
         return place if place.anchor == _anchor(file, place.offset) else _Cursor(self.state_type())
 
     def _read_lines(
-        self, file: BufferedIOBase, place: _Cursor[State], batch: Batch, source: Source, allowance: float
+        self, file: BinaryIO, place: _Cursor[State], batch: Batch, source: Source, allowance: float
     ) -> None:
         decoder, stop = msgspec.json.Decoder(self.record_type), place.offset + allowance
         while place.offset < stop and (line := file.readline(MAX_LINE)):
@@ -155,6 +154,6 @@ class JsonlHistory(ABC, Generic[Record, State]):
             return True
 
 
-def _anchor(file: BufferedIOBase, offset: int) -> str:
+def _anchor(file: BinaryIO, offset: int) -> str:
     start = max(0, offset - _ANCHOR)
     return digest(os.pread(file.fileno(), offset - start, start))
