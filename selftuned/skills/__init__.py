@@ -1,0 +1,1 @@
+"""SKILL.md files: finding them, reading their headers, and editing one field."""
