@@ -1,0 +1,1 @@
+"""A tour of selftune that needs no account and no model."""

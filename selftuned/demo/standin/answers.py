@@ -1,0 +1,23 @@
+"""The stand-in's answers to selftune's own questions, each of which is a JSON object with a "task"."""
+
+import json
+import re
+from collections.abc import Callable
+from typing import Any
+
+ANSWERS: dict[str, Callable[[dict[str, Any]], dict[str, Any]]] = {}
+
+_OBJECT_START = re.compile(r'\{\s*"')
+
+
+def answer(prompt: str) -> str | None:
+    """JSON text, or None if the prompt holds no question that the stand-in knows."""
+    decoder = json.JSONDecoder()
+    for start in _OBJECT_START.finditer(prompt):
+        try:
+            question, _ = decoder.raw_decode(prompt, start.start())
+        except ValueError:
+            continue
+        if respond := ANSWERS.get(str(question.get("task"))):
+            return json.dumps(respond(question), ensure_ascii=False)
+    return None
