@@ -119,8 +119,6 @@ def _read_fields(source: str, flaws: set[Flaw]) -> dict[str, Any]:
         raise TooComplex
     try:
         fields, repeated = parse_mapping(source)
-    except TooComplex:
-        raise
     except InvalidYaml:
         fields, repeated = _salvage(source, flaws)
     if repeated:

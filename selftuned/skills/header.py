@@ -28,7 +28,7 @@ class InvalidYaml(ValueError):
     pass
 
 
-class TooComplex(InvalidYaml):
+class TooComplex(Exception):
     pass
 
 
@@ -68,7 +68,7 @@ def find_entries(source: str) -> list[Entry]:
 
 
 def parse_mapping(source: str) -> tuple[dict[str, Any], bool]:
-    """The fields as plain JSON values, and whether any key was repeated (the last wins). Raises InvalidYaml."""
+    """The fields as plain JSON values, and whether any key was repeated (the last wins). Raises either error."""
     try:
         builder = _Builder(yaml.parse(source, _LOADER))
         documents = [builder.build(event, 0) for event in builder.events if isinstance(event, yaml.NodeEvent)]

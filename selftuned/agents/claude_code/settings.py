@@ -1,0 +1,47 @@
+"""Where Claude Code keeps its files, and what its settings say."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from selftuned.agents.host import Host
+
+
+def read_object(path: Path) -> dict[str, Any]:
+    """Like Claude Code, carry on without a file that is absent or broken."""
+    try:
+        return msgspec.json.decode(path.read_text("utf-8-sig"), type=dict[str, Any])
+    except (OSError, ValueError, RecursionError):
+        return {}
+
+
+def section(settings: dict[str, Any], key: str) -> dict[str, Any]:
+    value = settings.get(key)
+    return value if isinstance(value, dict) else {}
+
+
+@dataclass(frozen=True)
+class Setup:
+    host: Host
+
+    @property
+    def folder(self) -> Path:
+        return self.host.folder("CLAUDE_CONFIG_DIR", self.host.home / ".claude")
+
+    @property
+    def settings_path(self) -> Path:
+        return self.folder / "settings.json"
+
+    def settings(self, project: Path | None = None) -> dict[str, Any]:
+        """The user's settings, overlaid with a project's."""
+        merged = read_object(self.settings_path)
+        for name in ("settings.json", "settings.local.json") if project else ():
+            for key, value in read_object(Path(project or "", ".claude", name)).items():
+                merged[key] = section(merged, key) | value if isinstance(value, dict) else value
+        return merged
+
+    def state(self) -> dict[str, Any]:
+        """What the program notes for itself, such as the account and how often each skill was used."""
+        return read_object(self.host.folder("CLAUDE_CONFIG_DIR", self.host.home) / ".claude.json")
