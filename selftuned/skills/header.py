@@ -11,9 +11,9 @@ MAX_DEPTH = 32
 MAX_VALUES = 10_000  # an alias counts as all that it stands for
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-_OPENING = re.compile(r"(?:[ \t]*\r?\n)*+---[ \t]*\r?\n")
+_OPENING = re.compile(r"\ufeff?(?:[ \t]*\r?\n)*+---[ \t]*\r?\n")
 _CLOSING = re.compile(r"^---[ \t]*(?:\r?\n|\Z)", re.MULTILINE)
-_KEY = r"""(?:"([^"\n]*)"|'([^'\n]*)'|(\w[^:\n]{0,200}?))[ \t]*:(?=\s|\Z)"""
+_KEY = r"""(?:"([^"\n]*)"|'([^'\n]*)'|(\w[\w.-]*(?: [\w.-]+){0,3}))[ \t]*:(?!//)"""
 _INDENT = re.compile(r"^( *)[^\s#]", re.MULTILINE)
 # The agents read YAML 1.2, in which `yes` and dates are text.
 _WORDS: dict[str, bool | None] = {
