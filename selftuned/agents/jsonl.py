@@ -80,7 +80,7 @@ class JsonlHistory(ABC, Generic[Record, State]):
         return list(self.roots)
 
     def sources(self) -> Iterator[Source]:
-        for root in self.roots:
+        for root in self.folders():
             for folder, _, names in os.walk(root):
                 yield from filter(None, [self.source_at(f"{folder}/{name}") for name in names])
 

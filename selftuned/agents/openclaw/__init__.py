@@ -1,0 +1,1 @@
+"""OpenClaw: a gateway whose sessions follow the format of Pi."""
