@@ -151,6 +151,26 @@ class Runner(Backend, Protocol):
 
 
 @dataclass(frozen=True)
+class ScheduledJob:
+    name: str
+    cron: str
+    argv: tuple[str, ...]
+    enabled: bool = True
+
+
+class Scheduler(Protocol):
+    """The agent's own timer. It sees and touches only the jobs that selftune added. Its calls are slow."""
+
+    def add(self, name: str, cron: str, argv: Sequence[str]) -> bool:
+        """Run the program on that schedule, with no model call. Replaces a job of that name; True if there was none."""
+
+    def jobs(self) -> list[ScheduledJob]: ...
+
+    def remove(self, name: str) -> bool:
+        """False if there was no such job."""
+
+
+@dataclass(frozen=True)
 class Agent:
     name: str
     title: str
@@ -163,3 +183,4 @@ class Agent:
     loads_by_reading: bool  # the model loads a skill by reading SKILL.md, so a read can be a trigger
     reloads_skills: bool  # a running session sees an edited description at its next prompt
     variables: tuple[str, ...] = ()  # environment variables, never secret ones, that a service must be told
+    scheduler: Scheduler | None = None

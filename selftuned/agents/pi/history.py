@@ -1,6 +1,6 @@
 """Pi's sessions: one JSON Lines file each."""
 
-import os
+import re
 from pathlib import Path
 
 from selftuned.agents.host import Host
@@ -12,6 +12,12 @@ from selftuned.agents.pi.transcript import ENTRY_TYPES, State
 from selftuned.agents.records import Batch, Source
 
 SESSION_FOLDER_VARIABLE = "PI_CODING_AGENT_SESSION_DIR"
+_BELOW_PROJECT = re.compile(r"/sessions/--[^/]*--/[^/]+/")
+
+
+def is_subagent(session_file: str) -> bool:
+    """Pi has one folder per project, and no subagents. Extensions that add them keep their files deeper."""
+    return bool(_BELOW_PROJECT.search(session_file))
 
 
 class PiHistory(JsonlHistory[Entry, State]):
@@ -30,9 +36,7 @@ class PiHistory(JsonlHistory[Entry, State]):
         return list(dict.fromkeys([*self.roots, *more]))
 
     def source_at(self, path: str) -> Source | None:
-        # Pi has one folder per project. What lies below that was put there by an extension, for its subagents.
-        below_project = f"{os.path.dirname(os.path.dirname(path))}/".partition("/sessions/--")[2]
-        return None if below_project else super().source_at(path)
+        return None if is_subagent(path) else super().source_at(path)
 
     def visit(self, record: Entry, state: State, batch: Batch, source: Source) -> bool:
         return self.transcript.visit(record, state, batch)

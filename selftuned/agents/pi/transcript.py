@@ -13,7 +13,7 @@ from selftuned.agents import tally
 from selftuned.agents.host import Host
 from selftuned.agents.pi.entries import LISTING_START, Block, Entry, Message, listed_skills, text_of
 from selftuned.agents.pi.tools import files_edited, skills_read, target_of, use_key
-from selftuned.agents.records import Activity, Batch, Listed, Listing, Prompt, Session, Use
+from selftuned.agents.records import Activity, Batch, Listed, Listing, Mode, Prompt, Session, Use
 from selftuned.base.clock import from_iso
 from selftuned.base.text import digest
 
@@ -54,6 +54,10 @@ class State(Struct):
 def command_mark(name: str) -> str:
     """One value for every spelling of a skill's name. It is a digest because a prompt's words end up in the cursor."""
     return digest(name.lower().replace("_", "-").replace(" ", "-"))
+
+
+def read_mode(name: str, named: tuple[str, ...]) -> Mode:
+    return "user" if command_mark(name) in named else "read"
 
 
 class Transcript(ABC):
@@ -152,7 +156,7 @@ class Transcript(ABC):
         for path in paths:
             name = state.names.get(path) or tally.skill_folder_name(path) or ""
             key = use_key((message.run and message.run.id) or turn.id, path)
-            _load(Use(state.session, key, at, name, "user" if command_mark(name) in turn.named else "read", path), turn, batch)
+            _load(Use(state.session, key, at, name, read_mode(name, turn.named), path), turn, batch)
 
 
 def _load(use: Use, turn: Turn, batch: Batch) -> None:
