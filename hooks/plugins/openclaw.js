@@ -1,4 +1,5 @@
 const EDITING_TOOLS = new Set(["edit", "write", "apply_patch"]);
+const mentionsSkill = (call) => JSON.stringify(call).includes("SKILL.md");
 // Tool hooks are told neither the workspace nor the prompt, so both are kept until the run ends.
 const runs = new Map();
 
@@ -21,14 +22,15 @@ export default {
     }));
 
     api.on("before_tool_call", safely(async (event, ctx) => {
-      if (!EDITING_TOOLS.has(event.toolName)) return;
-      const { block } = await tell("before_edit", ctx, { call: callOf(event), prompt: "" });
+      const call = callOf(event);
+      if (!EDITING_TOOLS.has(call.name) && !(call.name === "exec" && mentionsSkill(call))) return;
+      const { block } = await tell("before_edit", ctx, { call, prompt: "" });
       if (block) return { block: true, blockReason: block };
     }));
 
     api.on("after_tool_call", safely(async (event, ctx) => {
       const call = callOf(event);
-      if (event.error || EDITING_TOOLS.has(call.name) || !JSON.stringify(call).includes("SKILL.md")) return;
+      if (event.error || EDITING_TOOLS.has(call.name) || !mentionsSkill(call)) return;
       await tell("after_tool", ctx, { call });
     }));
 

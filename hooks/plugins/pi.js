@@ -1,3 +1,6 @@
+const EDITING_TOOLS = new Set(["edit", "write"]);
+const mentionsSkill = (call) => JSON.stringify(call).includes("SKILL.md");
+
 export default function (pi) {
   let request = {};
 
@@ -26,14 +29,15 @@ export default function (pi) {
   }));
 
   pi.on("tool_call", safely(async (event, ctx) => {
-    if (event.toolName !== "edit" && event.toolName !== "write") return;
-    const { block } = await tell("before_edit", ctx, { call: callOf(event) });
+    const call = callOf(event);
+    if (!EDITING_TOOLS.has(call.name) && !(call.name === "bash" && mentionsSkill(call))) return;
+    const { block } = await tell("before_edit", ctx, { call });
     if (block) return { block: true, reason: block };
   }));
 
   pi.on("tool_result", safely(async (event, ctx) => {
     const call = callOf(event);
-    if (event.isError || !JSON.stringify(call).includes("SKILL.md")) return;
+    if (event.isError || EDITING_TOOLS.has(call.name) || !mentionsSkill(call)) return;
     await tell("after_tool", ctx, { ...request, call });
   }));
 

@@ -1,0 +1,50 @@
+"""What openclaw.json says about agents and their workspaces."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from selftuned.agents.host import Host
+
+CONFIG_VARIABLE = "OPENCLAW_CONFIG_PATH"
+WORKSPACE_VARIABLE = "OPENCLAW_WORKSPACE_DIR"
+
+
+def lookup(value: object, *keys: str) -> Any:
+    """What is at that path through nested objects, or None."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def texts(value: object) -> list[str]:
+    """A setting that is a list of texts, or one text."""
+    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]
+
+
+@dataclass(frozen=True)
+class Persona:
+    """One of the gateway's own agents."""
+
+    id: str
+    workspace: Path
+    allowed: list[str] | None  # None: every skill
+
+
+def personas(config: object, host: Host, home: Path) -> list[Persona]:
+    defaults, entries, older = (lookup(config, "agents", key) for key in ("defaults", "entries", "list"))
+    if not isinstance(entries, dict) or not entries:
+        entries = {str(lookup(entry, "id")): entry for entry in older} if isinstance(older, list) and older else {"main": {}}
+    first = next((name for name, entry in entries.items() if lookup(entry, "default")), next(iter(entries)))
+    shared = [host.expand(path) for path in texts(lookup(defaults, "workspace"))]
+    found = []
+    for name, entry in entries.items():
+        if own := texts(lookup(entry, "workspace")):
+            workspace = host.expand(own[0])
+        elif name == first:
+            workspace = shared[0] if shared else host.folder(WORKSPACE_VARIABLE, home / "workspace")
+        else:
+            workspace = shared[0] / name if shared else home / f"workspace-{name}"
+        lists = [allowed for holder in (entry, defaults) if (allowed := lookup(holder, "skills")) is not None]
+        found.append(Persona(name, workspace, texts(lists[0]) if lists else None))
+    return found
