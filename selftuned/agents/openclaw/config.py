@@ -1,13 +1,30 @@
 """What openclaw.json says about agents and their workspaces."""
 
+import functools
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from selftuned.agents.host import Host
+from selftuned.agents.jsonl import file_source
+from selftuned.agents.openclaw.json5_settings import Json5Settings
+from selftuned.agents.records import Source
+from selftuned.base.errors import SelftuneError
 
-CONFIG_VARIABLE = "OPENCLAW_CONFIG_PATH"
 WORKSPACE_VARIABLE = "OPENCLAW_WORKSPACE_DIR"
+
+
+def read_config(path: Path) -> object:
+    """The settings, or None if they cannot be read. The result is shared: do not alter it."""
+    try:
+        return _read_config(found) if (found := file_source(str(path))) else None
+    except (OSError, SelftuneError):
+        return None
+
+
+@functools.lru_cache(1)
+def _read_config(source: Source) -> object:
+    return Json5Settings(Path(source.path)).get([])
 
 
 def lookup(value: object, *keys: str) -> Any:
