@@ -39,8 +39,7 @@ class JsonSettings:
         try:
             self._before = read_if_present(path)
             self._text = (self._before or b"").decode()
-            if self._text.strip("\ufeff \t\r\n"):
-                json.loads(self._text.removeprefix("\ufeff"))
+            self._check()
         except json.JSONDecodeError as error:
             raise self._invalid(error) from error
         except OSError as error:
@@ -151,14 +150,22 @@ class JsonSettings:
         place = parent.value_start + 1
         while (start := self._skip(place)) < parent.end - 1:
             is_object = isinstance(parent.value, dict)
-            key, place = _DECODER.raw_decode(self._text, start) if is_object else (len(members), start)
+            key, place = self._decode(start) if is_object else (len(members), start)
             members.append(self._node_at(key, start, self._skip(place)))
             place = members[-1].end
         return members
 
     def _node_at(self, key: str | int, start: int, value_start: int) -> _Node:
-        value, end = _DECODER.raw_decode(self._text, value_start)
+        value, end = self._decode(value_start)
         return _Node(key, start, value_start, end, value)
+
+    def _check(self) -> None:
+        if self._text.strip("\ufeff \t\r\n"):
+            json.loads(self._text.removeprefix("\ufeff"))
+
+    def _decode(self, place: int) -> tuple[Any, int]:
+        """The key or value that starts there, and where it ends."""
+        return _DECODER.raw_decode(self._text, place)
 
     def _skip(self, place: int) -> int:
         return gap.end() if (gap := _GAP.match(self._text, place)) else place

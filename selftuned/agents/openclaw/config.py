@@ -51,7 +51,9 @@ class Persona:
 def personas(config: object, host: Host, home: Path) -> list[Persona]:
     defaults, entries, older = (lookup(config, "agents", key) for key in ("defaults", "entries", "list"))
     if not isinstance(entries, dict) or not entries:
-        entries = {str(lookup(entry, "id")): entry for entry in older} if isinstance(older, list) and older else {"main": {}}
+        entries = (
+            {str(lookup(entry, "id")): entry for entry in older} if isinstance(older, list) and older else {"main": {}}
+        )
     first = next((name for name, entry in entries.items() if lookup(entry, "default")), next(iter(entries)))
     shared = [host.expand(path) for path in texts(lookup(defaults, "workspace"))]
     found = []

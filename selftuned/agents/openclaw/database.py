@@ -104,8 +104,12 @@ class _Reader:
 
     def _events(self, session: str, start: int) -> Iterator[tuple[int, int, bytes | None, bytes | None]]:
         """The header, then everything from `start` on."""
-        yield from self.database.execute(f"{self.select} WHERE session_id = ? AND seq < ? ORDER BY seq LIMIT 1", (session, start))
-        yield from self.database.execute(f"{self.select} WHERE session_id = ? AND seq >= ? ORDER BY seq", (session, start))
+        yield from self.database.execute(
+            f"{self.select} WHERE session_id = ? AND seq < ? ORDER BY seq LIMIT 1", (session, start)
+        )
+        yield from self.database.execute(
+            f"{self.select} WHERE session_id = ? AND seq >= ? ORDER BY seq", (session, start)
+        )
 
     def _decode(self, plain: bytes | None, packed: bytes | None) -> Entry:
         self.events += 1

@@ -54,7 +54,9 @@ class OpenClawHooks(PluginHooks):
             settings.set([*_ENTRY, "enabled"], True)
         if settings.get([*_ENTRY, "hooks", "allowConversationAccess"]) is None:
             settings.set([*_ENTRY, "hooks", "allowConversationAccess"], True)
-        if (allowed := settings.get(_ALLOW, list)) and _ID not in allowed:  # starting a list would bar all other plugins
+        if (
+            allowed := settings.get(_ALLOW, list)
+        ) and _ID not in allowed:  # starting a list would bar all other plugins
             settings.append(_ALLOW, _ID)
         manifests = [
             FileChange.to(self.path.with_name(name), json.dumps(content, indent=2).encode() + b"\n")

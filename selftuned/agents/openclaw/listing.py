@@ -28,7 +28,9 @@ def fit(views: Sequence[SkillView], home: str, max_characters: int, max_skills: 
         room = max_characters - FRAME - _NOTICE
         count = bisect_right(range(1, len(kept) + 1), room, key=lambda end: sum(size(view, "") for view in kept[:end]))
         kept = kept[:count]
-        fitting = bisect_right(_LENGTHS, room, key=lambda most: sum(size(it, _cut(it.description, most)) for it in kept))
+        fitting = bisect_right(
+            _LENGTHS, room, key=lambda most: sum(size(it, _cut(it.description, most)) for it in kept)
+        )
         length = _LENGTHS[fitting - 1] if fitting else 0
     names = {view.name for view in kept}
     return [_shown(view, length) if view.name in names else _left_out(view) for view in views]

@@ -45,12 +45,16 @@ def hook_event(given: Payload, request: Request | None, at: float, host: Host) -
     elif request and given.moment == "prompt":
         event.prompt = Prompt(given.session, f"{given.session}:{request.turn}", at, request.text)
         if skill := request.inlined:
-            event.uses = [Use(given.session, use_key(request.turn, skill.path or ""), at, skill.name, "user", skill.path)]
+            event.uses = [
+                Use(given.session, use_key(request.turn, skill.path or ""), at, skill.name, "user", skill.path)
+            ]
     elif request and given.moment == "after_tool":
         for path in skills_read(given.call, given.cwd, host):
             name = skill_folder_name(path) or ""
             if not (request.inlined and request.inlined.path == path):
-                event.uses.append(Use(given.session, use_key(request.turn, path), at, name, read_mode(name, request.named), path))
+                event.uses.append(
+                    Use(given.session, use_key(request.turn, path), at, name, read_mode(name, request.named), path)
+                )
     return event
 
 

@@ -45,7 +45,9 @@ class Output:
         self.turns += 1
         for call in [block for block in blocks if block.type == "toolCall"]:
             self.tools.append(call.name)
-            self.fired += [self.staged[path] for path in skills_read(call, str(self.cwd), self.host) if path in self.staged]
+            self.fired += [
+                self.staged[path] for path in skills_read(call, str(self.cwd), self.host) if path in self.staged
+            ]
 
     @property
     def error(self) -> str:

@@ -17,7 +17,9 @@ Found = Iterator[tuple[Path, bool]]  # each SKILL.md, and whether the settings l
 
 _SWITCHES = ("!", "+", "-")
 _NPM = re.compile(r"npm:(@?[^@]+)")
-_GIT = re.compile(r"(?=git:|\w+://)(?:git:(?!//))?(?:\w+://)?(?:[^@/]+@)?([^/:]+)(?::\d+)?[/:]([^@#]+?)(?:\.git)?/?(?:[@#].*)?")
+_GIT = re.compile(
+    r"(?=git:|\w+://)(?:git:(?!//))?(?:\w+://)?(?:[^@/]+@)?([^/:]+)(?::\d+)?[/:]([^@#]+?)(?:\.git)?/?(?:[@#].*)?"
+)
 
 
 class _Contents(Struct):

@@ -62,7 +62,9 @@ class PiRunner:
             output = Output(self.host, folder, _stage(skills, folder, whole=True))
             return self._run(["--tools", "read,ls,edit,write"], prompt, output, call, lambda it: it.turns >= MAX_TURNS)
 
-    def _run(self, options: list[str], prompt: str, output: Output, call: Call, settled: Callable[[Output], bool]) -> Outcome:
+    def _run(
+        self, options: list[str], prompt: str, output: Output, call: Call, settled: Callable[[Output], bool]
+    ) -> Outcome:
         def enough(line: str) -> bool:
             output.take(line)
             return settled(output)

@@ -4,8 +4,8 @@ from collections.abc import Container
 
 from selftuned.agents.host import Host
 from selftuned.agents.patches import patched_paths
-from selftuned.agents.shell_reads import SkillAccess, skill_access
 from selftuned.agents.pi.entries import Arguments, Block
+from selftuned.agents.shell_reads import SkillAccess, skill_access
 from selftuned.agents.tally import skill_folder_name
 from selftuned.base.text import digest
 

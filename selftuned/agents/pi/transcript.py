@@ -99,7 +99,9 @@ class Transcript(ABC):
         entries = listed_skills(system_prompt, self.host)
         state.listed = True
         state.names = {
-            skill.path: skill.name for skill in entries if skill.path and tally.skill_folder_name(skill.path) != skill.name
+            skill.path: skill.name
+            for skill in entries
+            if skill.path and tally.skill_folder_name(skill.path) != skill.name
         }
         if not state.subagent:
             batch.listings.append(Listing(state.session, at, entries))
@@ -128,7 +130,11 @@ class Transcript(ABC):
         batch.prompts.append(Prompt(state.session, key, at, request.text, copied=copied))
         state.turn = Turn(request.turn or key, Activity(state.session, key, at, key, copied=copied), request.named)
         if (skill := request.inlined) and skill.path:
-            _load(Use(state.session, use_key(state.turn.id, skill.path), at, skill.name, "user", skill.path), state.turn, batch)
+            _load(
+                Use(state.session, use_key(state.turn.id, skill.path), at, skill.name, "user", skill.path),
+                state.turn,
+                batch,
+            )
 
     def _assistant(self, message: Message, at: float, state: State, turn: Turn) -> None:
         blocks = message.blocks()

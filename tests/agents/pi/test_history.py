@@ -40,7 +40,9 @@ def test_a_session_gives_prompts_uses_totals_and_its_listing(home, folder):
     assert [(session.id, session.cwd, session.at) for session in found.sessions] == [("one", "/work", START)]
     assert found.texts() == ["make a deck", "reword it"]
     assert found.loads() == [("slides", "read", "make a deck")]
-    assert [(it.name, it.description, it.path) for it in found.listings[0].entries] == [("slides", "Decks & talks", DECK)]
+    assert [(it.name, it.description, it.path) for it in found.listings[0].entries] == [
+        ("slides", "Decks & talks", DECK)
+    ]
     first, second = found.activities
     assert (first.tools, first.errors, first.input_tokens, first.output_tokens) == ({"read": 1, "bash": 1}, 1, 100, 5)
     assert (first.steps, first.answer, first.finished, first.compacted) == (["bash make"], "Ready.", True, True)
@@ -62,7 +64,10 @@ def test_reading_in_any_pieces_gives_the_same_records(home, folder, seed):
     [
         (INLINED, "/skill:deck"),
         (f"{INLINED}\n\nfor Q3\nand Q4", "/skill:deck for Q3\nand Q4"),
-        ('<file name="/work/a.txt">\nprivate\n</file>\n<file name="/work/b.png"></file>\nsum up', "@/work/a.txt @/work/b.png sum up"),
+        (
+            '<file name="/work/a.txt">\nprivate\n</file>\n<file name="/work/b.png"></file>\nsum up',
+            "@/work/a.txt @/work/b.png sum up",
+        ),
         ("what is a <skill> tag?", "what is a <skill> tag?"),
         ("cut \ud83d", "cut \ufffd"),
     ],
@@ -78,7 +83,9 @@ def test_a_typed_command_and_the_read_that_follows_are_one_use(home, folder):
 def test_every_way_to_read_a_skill_counts_once_and_only_if_it_worked(home, folder):
     script = Script().user("go").read("a/SKILL.md").read("/work/a/SKILL.md").read("~/b/SKILL.md")
     script.call("bash", {"command": "cat c/SKILL.md"}).read("missing/SKILL.md", isError=True).read("README.md")
-    nested = [{"name": "read", "arguments": {"path": f"{status}/SKILL.md"}, "status": status} for status in ("ok", "error")]
+    nested = [
+        {"name": "read", "arguments": {"path": f"{status}/SKILL.md"}, "status": status} for status in ("ok", "error")
+    ]
     script.call("codemode", {}, nestedCalls={"calls": nested}).call("read", {"path": ["odd"]}).call("read", "{broken")
     found = read(home, folder, script)
     paths = ["/work/a/SKILL.md", f"{home}/b/SKILL.md", "/work/c/SKILL.md", "/work/ok/SKILL.md"]
@@ -86,7 +93,9 @@ def test_every_way_to_read_a_skill_counts_once_and_only_if_it_worked(home, folde
 
 
 def test_later_system_messages_change_the_listing_only_if_they_say_so(home, folder):
-    script = busy_session().message("system", "", sections={"cwd": "/work"}).message("system", "", sections={"skills": None})
+    script = (
+        busy_session().message("system", "", sections={"cwd": "/work"}).message("system", "", sections={"skills": None})
+    )
     assert [len(shown.entries) for shown in read(home, folder, script).listings] == [1, 0]
 
 

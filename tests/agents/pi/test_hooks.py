@@ -31,8 +31,13 @@ def test_hooks_agree_with_the_transcript_and_a_guard_stops_edits(home, agent, mo
         pi.run(home, model_server.url, "show the quarter", tmp_path, "--", "", "/skill:deck  again")
     found = Reader(agent.history).sync()
     assert found.loads() == [("deck", "read", "show the quarter"), ("deck", "user", "/skill:deck again")]
-    assert [(it.session, it.prompt.text) for it in events if it.prompt] == [(it.session, it.text) for it in found.prompts]
-    assert {use.key if use.mode == "read" else use.name for it in events for use in it.uses} == {found.uses[0].key, "deck"}
+    assert [(it.session, it.prompt.text) for it in events if it.prompt] == [
+        (it.session, it.text) for it in found.prompts
+    ]
+    assert {use.key if use.mode == "read" else use.name for it in events for use in it.uses} == {
+        found.uses[0].key,
+        "deck",
+    }
     assert [event.moment for event in events].count("stop") == 2
     assert HINT in model_server.requests[0].texts
     assert max((request.results for request in model_server.requests), key=len)[3:6] == [REASON] * 3

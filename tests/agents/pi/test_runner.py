@@ -53,11 +53,16 @@ def test_replays_at_once_each_see_their_own_skills_and_the_users_model(runner, m
     with ThreadPoolExecutor() as pool:
         assert list(pool.map(replay, range(3))) == [("notes", "deck")] * 3
     for request in model_server.requests:
-        assert (request.listing, request.model) == ({"deck": f"Take {request.prompt[-1]}", "notes": "Makes slides"}, "usual")
+        assert (request.listing, request.model) == (
+            {"deck": f"Take {request.prompt[-1]}", "notes": "Makes slides"},
+            "usual",
+        )
 
 
 def test_a_replay_can_neither_change_nor_read_the_users_files(home, runner, model_server):
-    model_server.script("errand", Read(home / "diary.txt"), Shell(f"touch {home}/made"), Write(home / "made", "x"), Load("deck"))
+    model_server.script(
+        "errand", Read(home / "diary.txt"), Shell(f"touch {home}/made"), Write(home / "made", "x"), Load("deck")
+    )
     prompt = f"/skill:deck errand @{home}/diary.txt"
     assert runner.replay(prompt, [staged("deck")], "deck", CALL).fired == ()
     assert model_server.requests[0].prompt == prompt
@@ -82,7 +87,9 @@ def test_a_task_stays_inside_its_scratch_folder(home, runner, model_server):
     assert PRIVATE not in sent(model_server)
 
 
-@pytest.mark.parametrize(("failure", "code"), [(401, "NOT_LOGGED_IN"), ("usage_limit", "USAGE_LIMIT"), (500, "BACKEND_FAILED")])
+@pytest.mark.parametrize(
+    ("failure", "code"), [(401, "NOT_LOGGED_IN"), ("usage_limit", "USAGE_LIMIT"), (500, "BACKEND_FAILED")]
+)
 def test_a_failed_replay_raises(runner, model_server, failure, code):
     model_server.fail(failure)
     with pytest.raises(ModelError) as caught:
