@@ -7,8 +7,9 @@ from typing import Any
 from selftuned.agents.json_settings import JsonSettings
 from selftuned.base.errors import SelftuneError
 
-_GAP = re.compile(r"(?:[\s,:\ufeff]++|//[^\n]*+|/\*.*?\*/)*+", re.DOTALL)
-_BARE_KEY = re.compile(r"[\w$]+(?=\s*:)")
+_COMMENT = r"//[^\n]*+|/\*.*?\*/"
+_GAP = re.compile(rf"(?:[\s,:\ufeff]++|{_COMMENT})*+", re.DOTALL)
+_BARE_KEY = re.compile(rf"[\w$]++(?=(?:\s|{_COMMENT})*+:)", re.DOTALL)
 
 
 class Json5Settings(JsonSettings):

@@ -1,13 +1,14 @@
 """OpenClaw's budget for its skill listing. Past it, names are kept first, and all descriptions get one length."""
 
+import functools
 import html
 from bisect import bisect_right
 from collections.abc import Sequence
 
 from selftuned.agents.protocol import Shown, SkillView
 
-FRAME = 366  # the introduction and the outer tags
-_NOTICE = 105  # that the listing was shortened, give or take a few characters
+FRAME = 370  # the introduction and the outer tags
+_NOTICE = 111  # that the listing was shortened, give or take a few characters
 _ENTRY_TAGS = len("  <skill>\n    <name></name>\n    <location></location>\n  </skill>\n")
 _DESCRIPTION_TAGS = len("    <description></description>\n")
 _LENGTHS = range(4, 221)
@@ -17,9 +18,14 @@ _REMEDY = "Disable skills that you do not use, or raise `skills.limits` in openc
 def fit(views: Sequence[SkillView], home: str, max_characters: int, max_skills: int) -> list[Shown]:
     """What is left of each of the skills that OpenClaw would list, in the same order."""
 
+    @functools.cache
+    def name_size(view: SkillView) -> int:
+        path = view.path if view.scope == "plugin" else view.path.resolve()
+        text = view.name + str(path).replace(f"{home}/", "~/", 1)
+        return _ENTRY_TAGS + len(html.escape(text))
+
     def size(view: SkillView, description: str) -> int:
-        text = view.name + str(view.path).replace(f"{home}/", "~/", 1) + description
-        return _ENTRY_TAGS + len(html.escape(text)) + (_DESCRIPTION_TAGS if description else 0)
+        return name_size(view) + (_DESCRIPTION_TAGS + len(html.escape(description)) if description else 0)
 
     kept = sorted(views, key=lambda view: view.name.casefold())[:max_skills]
     room = max_characters - FRAME - (_NOTICE if len(kept) < len(views) else 0)

@@ -9,17 +9,14 @@ from selftuned.agents.host import Host
 from selftuned.agents.openclaw.config import Persona, lookup, personas, read_config, texts
 from selftuned.agents.openclaw.listing import FRAME, fit
 from selftuned.agents.openclaw.requirements import withheld
-from selftuned.agents.pi.skills import apply_precedence, distinct, view_of
+from selftuned.agents.pi.skills import FATAL_FLAWS, apply_precedence, distinct, is_listed, view_of
 from selftuned.agents.protocol import Scope, Shown, SkillView
-from selftuned.skills.frontmatter import Flaw
 from selftuned.skills.walk import find_skill_files, load
 
 _DEPTH = 6
 _LIMITS = {"maxSkillsPromptChars": 18_000, "maxSkillsInPrompt": 150, "maxSkillFileBytes": 256_000}
 # It mends a one-line description, and no other field.
-_FATAL: frozenset[Flaw] = frozenset(
-    {"unreadable", "too_large", "no_header", "late_header", "no_description", "cut_by_comment"}
-) | {"broken_quotes", "other_key_unquoted", "other_key_invalid", "duplicate_key"}
+_FATAL = FATAL_FLAWS - {"unquoted_colon", "unquoted_symbol", "description_not_text"}
 _ESCAPES = "It links outside its skills folder. Add the target to `skills.load.allowSymlinkTargets` in openclaw.json."
 _TOO_LARGE = "The file is over OpenClaw's size limit. Move the bulk to other files."
 _NOT_ALLOWED = "It is not in the agent's `skills` list in openclaw.json. Add it there."
@@ -44,7 +41,7 @@ class OpenClawSkills:
         everyone = personas(config, self.host, self.home)
         alone = len(everyone) == 1  # then its workspace's skills are in every session
         if cwd is None:
-            roots = [*(self._own_roots(everyone[0], "user") if alone else ()), *self._shared_roots(config)]
+            roots = [*(self._own_roots(everyone[0], "user") if alone else ()), *self._shared_roots(config, alone)]
         elif owners := [persona for persona in everyone if persona.workspace == cwd]:
             roots, everyone = [] if alone else self._own_roots(owners[0], "project"), owners
         else:  # a session that runs elsewhere adds that folder's skills after all others
@@ -57,7 +54,7 @@ class OpenClawSkills:
 
     def show(self, views: Sequence[SkillView]) -> list[Shown]:
         # Names are settled first, so a skill that is turned off still hides one of lower precedence.
-        results = apply_precedence(views, lambda view: view.fate != "broken")
+        results = apply_precedence(views, lambda view: is_listed(view) or view.fate != "broken")
         listed = [result.view for result in results if result.fate == "shown"]
         limits = self._limit("maxSkillsPromptChars"), self._limit("maxSkillsInPrompt")
         fitted = iter(fit(listed, str(self.host.home), *limits))
@@ -77,12 +74,14 @@ class OpenClawSkills:
             _Root(self.home / "agents" / persona.id / "agent/workshop-skills", "plugin", 4, confined=True),
         ]
 
-    def _shared_roots(self, config: object) -> Iterator[_Root]:
+    def _shared_roots(self, config: object, alone: bool) -> Iterator[_Root]:
         if self.home == self.host.home / ".openclaw":
             yield _Root(self.host.home / ".agents/skills", "user", 2)
         yield _Root(self.home / "skills", "user", 3)
         if os.path.isdir(self.home) and (program := self.host.find_program("openclaw")):
             yield _Root(program.resolve().with_name("skills"), "bundled", 5)
+            if alone:  # of several agents, one at most has these
+                yield _Root(program.resolve().with_name("custodian-skills"), "bundled", 5)
         for folder in texts(lookup(config, "skills", "load", "extraDirs")):
             yield _Root(self.host.expand(folder), "user", 6, confined=True)
         yield _Root(self.home / "plugin-skills", "plugin", 7)  # OpenClaw links its enabled plugins' skills here
@@ -90,7 +89,7 @@ class OpenClawSkills:
     def _view(self, path: Path, root: _Root, config: object, audience: list[Persona]) -> SkillView:
         file = load(path)
         view = view_of(path, file, root.scope, root.rank, _FATAL)
-        if view.fate == "broken":
+        if view.fate == "broken" and not is_listed(view):
             return view
         trusted = [root.folder, *map(self.host.expand, texts(lookup(config, "skills", "load", "allowSymlinkTargets")))]
         if root.confined and not any(path.resolve().is_relative_to(os.path.realpath(it)) for it in trusted):

@@ -9,10 +9,10 @@ from selftuned.agents.host import Host
 from selftuned.agents.pi.resources import Resources
 from selftuned.agents.pi.settings import read_json, read_settings
 from selftuned.agents.protocol import Scope, Shown, SkillView
-from selftuned.skills.frontmatter import INVALID_YAML, Flaw, SkillFile
+from selftuned.skills.frontmatter import FLAW_NOTES, INVALID_YAML, Flaw, SkillFile
 from selftuned.skills.walk import folders_up_to_repository, load
 
-_FATAL: frozenset[Flaw] = INVALID_YAML | {
+FATAL_FLAWS: frozenset[Flaw] = INVALID_YAML | {
     "unreadable",
     "too_large",
     "no_header",
@@ -20,7 +20,6 @@ _FATAL: frozenset[Flaw] = INVALID_YAML | {
     "duplicate_key",
     "description_not_text",
     "no_description",
-    "cut_by_comment",
 }
 _DISABLED = "Pi's settings leave it out. Turn it on with `pi config`."
 _UNTRUSTED = "Pi loads a project's skills only once the project is trusted. Type /trust in Pi there."
@@ -33,7 +32,14 @@ def view_of(path: Path, file: SkillFile, scope: Scope, rank: int, fatal: frozens
     view = SkillView(file.name or path.parent.name, path, scope, file.description, rank=rank)
     if note := file.note(fatal):
         return replace(view, fate="broken", note=note)
-    return replace(view, fate="manual_only", note=_MANUAL) if file.says("disable-model-invocation") else view
+    if file.says("disable-model-invocation"):
+        return replace(view, fate="manual_only", note=_MANUAL)
+    return replace(view, fate="broken", note=note) if (note := file.note(["cut_by_comment"])) else view
+
+
+def is_listed(view: SkillView) -> bool:
+    """A description that a comment cuts short is misread, but still offered."""
+    return view.fate == "shown" or view.note == FLAW_NOTES["cut_by_comment"]
 
 
 def distinct(views: Iterable[SkillView]) -> list[SkillView]:
@@ -54,7 +60,7 @@ def apply_precedence(views: Sequence[SkillView], competes: Callable[[SkillView],
             note = f"{winner.path} has the same name and wins. Rename or remove one of them."
             results.append(Shown(view, "shadowed", None, note))
         else:
-            results.append(Shown(view, view.fate, view.description if view.fate == "shown" else None, view.note))
+            results.append(Shown(view, view.fate, view.description if is_listed(view) else None, view.note))
     return results
 
 
@@ -101,9 +107,9 @@ class PiSkills:
 
 
 def _view(path: Path, enabled: bool, scope: Scope, rank: int, project: Path | None) -> SkillView:
-    view = replace(view_of(path, load(path), scope, rank, _FATAL), project=project)
+    view = replace(view_of(path, load(path), scope, rank, FATAL_FLAWS), project=project)
     return view if enabled else replace(view, fate="disabled", note=_DISABLED)
 
 
 def _loads(view: SkillView) -> bool:
-    return view.fate in ("shown", "manual_only")
+    return is_listed(view) or view.fate == "manual_only"

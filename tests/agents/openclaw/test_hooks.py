@@ -55,8 +55,8 @@ def test_installing_adds_one_entry_and_uninstalling_restores_the_bytes(agent, te
 @pytest.mark.parametrize("seed", range(25))
 def test_comments_and_white_space_may_stand_anywhere(agent, seed):
     chance = random.Random(seed)
-    tokens = ["{", "a", ":", "1.", ",", "plugins", ":", "{", "allow", ":", "[", "'x'", ",", "]", ",", "'entries'", ":", "{", "}", "}", ",", "b", ":", "null", "}"]
-    round_trip(agent, "".join(token + chance.choice(["", " ", "\n", "// }\n", "/* , */"]) for token in tokens))
+    text = "{ a : 1. , plugins : { allow : [ 'x' , ] , 'entries' : { } } , b : null }"
+    round_trip(agent, "".join(token + chance.choice(["", " ", "\n", "// }\n", "/* , */"]) for token in text.split()))
 
 
 @pytest.mark.parametrize("text", ["{\n a: 1\n b: 2\n}", "{\n}\n}", "{\n\n plugins: []}"])

@@ -84,6 +84,11 @@ def test_an_untrusted_projects_skill_is_not_offered_and_hides_nothing(home, proj
     assert fates() == ["shown", "conditional"]
 
 
+def test_a_description_cut_by_a_comment_is_broken_but_still_listed(home, rules):
+    write_skill(home / ".pi/agent/skills/chat", "Posts to #general")
+    assert [(result.fate, result.text) for result in rules.show(rules.find(None))] == [("broken", "Posts to")]
+
+
 def test_the_home_folder_adds_nothing_and_broken_settings_hide_nothing(home, rules):
     write_skill(home / ".agents/skills/mine")
     (home / ".agents/skills/loop").symlink_to(home / ".agents/skills")
