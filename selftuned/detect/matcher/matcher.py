@@ -1,29 +1,163 @@
-"""Scores prompts against skills."""
+"""Scores prompts against skills. docs/matcher.md explains the method."""
+
+import re
+from collections import defaultdict
+from itertools import chain, islice, zip_longest
 
 import numpy as np
 
+from selftuned.detect.matcher.ridge import Ridge
+from selftuned.detect.matcher.space import BATCH, Space, one_thread, unit
 from selftuned.detect.matcher.types import Match, SkillProfile
-from selftuned.detect.matcher.vectors import embed, unit
+from selftuned.detect.matcher.words import TEXT_LIMIT, Floats
+
+BACKGROUND_LIMIT = 2000
+EXAMPLES_PER_SKILL = 40
+EXAMPLES_IN_ALL = 1000
+
+WEIGHTS = (18.7, 2.6, -31.1, -4.1, -0.9, -3.2)
+"""Of the terms in `Matcher.evidence`. `tests/bench/matcher.py --fit` computes them."""
+
+_DESCRIPTION_TARGET = 2.5
+_BODY_SHARE = 0.3
+_LABELLED_DOUBT, _BACKGROUND_DOUBT = 0.5, 5.0
+_REPEAT = 0.5
+_NEIGHBOURS = 8
+_SENTENCE_END = re.compile(r"(?<=[.;])\s+")
+_EXCLUSION = re.compile(r"\b(instead(?! of)|do not (use|trigger)|don't (use|trigger)|not for|never use)\b", re.I)
+
+
+def _summary(skill: SkillProfile) -> str:
+    """Return the name and description, less the sentences that say what the skill is not for."""
+    first, *rest = _SENTENCE_END.split(skill.description[:TEXT_LIMIT])
+    return " ".join([skill.name, first, *(sentence for sentence in rest if not _EXCLUSION.search(sentence))])
+
+
+def _share_out(prompts: list[list[str]]) -> list[tuple[int, str]]:
+    """Take distinct prompts from each skill in turn, up to the limits, as (skill's position, prompt)."""
+    own = [
+        [(at, text) for text in islice(dict.fromkeys(texts), EXAMPLES_PER_SKILL)] for at, texts in enumerate(prompts)
+    ]
+    return list(islice(filter(None, chain(*zip_longest(*own))), EXAMPLES_IN_ALL))
+
+
+def _without_repeats(similarity: Floats, start: int) -> list[int]:
+    """Keep one row of each set of near-identical ones, from `start` on."""
+    kept, covered = [], np.zeros(len(similarity), bool)
+    for at in range(start, len(similarity)):
+        if not covered[at]:
+            kept.append(at)
+            covered |= similarity[at] >= _REPEAT
+    return kept
+
+
+def _chances(evidence: Floats, offered: Floats | float = 1.0) -> Floats:
+    """Share the probability among the offered skills and "none of them"."""
+    odds = np.exp(np.minimum(evidence @ np.array(WEIGHTS, np.float32), 50)) * offered
+    chances: Floats = odds / (1 + odds.sum(1, keepdims=True))
+    return chances
 
 
 class Matcher:
-    """`background` is an unlabelled sample of the prompts on which no skill fired."""
+    """`background` is an unlabelled sample of the prompts on which no skill fired. It may hold the misses."""
 
     def __init__(self, skills: list[SkillProfile], background: list[str]) -> None:
-        self._ids = [skill.id for skill in skills]
-        centres = [embed([f"{skill.name} {skill.description}", *skill.needed[:20]]).mean(0) for skill in skills]
-        self._centres = unit(np.array(centres, np.float32).reshape(-1, 256))
-        rows = embed(background)
-        self._ordinary = rows[(rows @ self._centres.T).max(1, initial=0) < 0.35]
+        # Copies of a skill in several projects or agents share a name. As rivals they would split one score.
+        copies = defaultdict(list)
+        for skill in skills:
+            copies[skill.name].append(skill)
+        self._ids = [[skill.id for skill in group] for group in copies.values()]
+        if skills:
+            with one_thread():
+                self._learn(list(copies.values()), list(islice(dict.fromkeys(background), BACKGROUND_LIMIT)))
 
     def rank(
         self, prompts: list[str], available: list[frozenset[int] | None] | None = None, top: int = 3
     ) -> list[list[Match]]:
         """Return each prompt's best matches, best first, among the skills available to it (None: all)."""
+        if available is None:
+            available = [None] * len(prompts)
+        if len(available) != len(prompts):
+            raise ValueError("`available` needs one entry per prompt")
+        if not self._ids:
+            return [[] for _ in prompts]
         ranked = []
-        for row, offered in zip(embed(prompts), available or [None] * len(prompts), strict=True):
-            usual = np.sort(self._ordinary @ row)[-6:-1].sum() / 5
-            scores = 1 / (1 + np.exp(-15 * (self._centres @ row - usual / 2 - 0.28)))
-            order = [at for at in np.argsort(-scores) if offered is None or self._ids[at] in offered]
-            ranked.append([Match(self._ids[at], float(scores[at])) for at in order[:top]])
+        with one_thread():
+            for start in range(0, len(prompts), BATCH):
+                ranked += self._rank_batch(prompts[start : start + BATCH], available[start : start + BATCH], top)
+        return ranked
+
+    def evidence(self, prompts: list[str]) -> Floats:
+        """Return the terms that `WEIGHTS` combines, by prompt and by skill name."""
+        return self._evidence(self._space.encode(prompts) @ self._rows.T)
+
+    def _learn(self, groups: list[list[SkillProfile]], background: list[str]) -> None:
+        needed = _share_out([[text for skill in group for text in skill.needed] for group in groups])
+        dismissed = _share_out([[text for skill in group for text in skill.not_needed] for group in groups])
+        summaries = [" ".join(dict.fromkeys(map(_summary, group))) for group in groups]
+        texts = [*summaries, *(text for _, text in needed), *background]
+        self._space = Space(texts)
+        self._dismissed = self._space.encode([text for _, text in dismissed])
+        self._dismissed_for = np.array([at for at, _ in dismissed], np.intp)
+        self._owners = np.array([*range(len(groups)), *(at for at, _ in needed)])
+        self._examples = np.bincount(self._owners).astype(np.float32) - 1
+        labelled = len(self._owners)
+
+        rows = self._space.encode(texts)
+        bodies = self._space.encode([group[0].body[:TEXT_LIMIT] for group in groups])
+        rows[: len(groups)] = unit(rows[: len(groups)] + _BODY_SHARE * bodies)
+        similarity = rows @ rows.T
+        kept = [*range(labelled), *_without_repeats(similarity, labelled)]
+        self._rows, similarity = rows[kept], similarity[np.ix_(kept, kept)]
+        del rows
+
+        targets = np.zeros((len(kept), len(groups)), np.float32)
+        targets[range(labelled), self._owners] = 1
+        targets[: len(groups)] *= _DESCRIPTION_TARGET
+        doubt = np.full(len(kept), _BACKGROUND_DOUBT, np.float32)
+        doubt[:labelled] = _LABELLED_DOUBT
+        self._ridge = Ridge(similarity, targets, doubt)
+
+        # A background prompt that looks like a miss itself must not vouch for the next one.
+        self._ordinary = np.ones(len(kept) - labelled, np.float32)
+        self._ordinary = 1 - _chances(self._evidence(similarity[labelled:])).sum(1)
+
+    def _evidence(self, similarity: Floats) -> Floats:
+        labelled = len(self._owners)
+        # A prompt's own copy in the background says nothing about it. The padding stands for "no such copy".
+        nearness = np.pad(similarity[:, labelled:], ((0, 0), (0, _NEIGHBOURS)))
+        twin = np.where(nearness.max(1) >= _REPEAT, nearness.argmax(1), -1)
+        nearness[range(len(twin)), twin] = 0
+        nearness[:, :-_NEIGHBOURS] *= self._ordinary
+        usualness = np.partition(nearness, -_NEIGHBOURS)[:, -_NEIGHBOURS:].mean(1, keepdims=True)
+        fit = self._ridge.predict(similarity, np.where(twin < 0, -1, twin + labelled))
+        # Few background prompts make everything look unusual, and many examples make everything look close.
+        sizes = (1 + len(self._ordinary) / _NEIGHBOURS) ** -0.5, np.log1p(self._examples)
+        terms = np.sqrt(np.maximum(fit, 0) + 0.01), fit.sum(1, keepdims=True), usualness, *sizes, 1
+        return np.stack(np.broadcast_arrays(*terms), axis=-1, dtype=np.float32)
+
+    def _undismissed(self, rows: Floats, similarity: Floats) -> Floats:
+        """Return a factor that falls to 0 as a prompt gets nearer to a skill's dismissals than to its examples."""
+        factor = np.ones((len(rows), len(self._ids)), np.float32)
+        nearness = rows @ self._dismissed.T
+        for skill in np.unique(self._dismissed_for):
+            against = nearness[:, self._dismissed_for == skill].max(1)
+            support = similarity[:, np.flatnonzero(self._owners == skill)].max(1)
+            factor[:, skill] = np.clip(1 - 4 * (against - support), 0, 1)
+        return factor
+
+    def _rank_batch(self, prompts: list[str], available: list[frozenset[int] | None], top: int) -> list[list[Match]]:
+        listed = {
+            offer: [[at for at in ids if offer is None or at in offer] for ids in self._ids] for offer in set(available)
+        }
+        masks = {offer: np.array([bool(ids) for ids in groups], np.float32) for offer, groups in listed.items()}
+        rows = self._space.encode(prompts)
+        similarity = rows @ self._rows.T
+        scores = _chances(self._evidence(similarity), np.array([masks[offer] for offer in available]))
+        scores *= self._undismissed(rows, similarity)
+        ranked = []
+        for row, offer in zip(scores, available, strict=True):
+            order = np.argsort(-row, kind="stable")
+            matches = (Match(skill, round(float(row[at]), 4)) for at in order for skill in listed[offer][at])
+            ranked.append(list(islice(matches, top)))
         return ranked

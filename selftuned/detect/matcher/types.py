@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
-SUSPECT = 0.5
+SUSPECT = 0.33
 """A best score at or above this is shown as a suspected miss."""
 
-SHORTLIST = 0.15
+SHORTLIST = 0.04
 """A best score at or above this is worth a judge's look."""
 
 

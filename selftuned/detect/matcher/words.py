@@ -1,0 +1,63 @@
+"""Splits a text into words, and gives each word a vector."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import cache
+from hashlib import shake_128
+from importlib.metadata import distribution
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors.numpy import load_file
+from tokenizers import Tokenizer
+
+Floats = NDArray[np.float32]
+
+TEXT_LIMIT = 1200
+DIMENSIONS = 256
+_TYPICAL_LENGTH = 10
+
+# Indic scripts, Thai, Lao, kana, Chinese characters and Hangul: spaces and `\w` do not find their words.
+_UNSPACED = "\u0900-\u0963\u0966-\u0eff\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7af"
+_RUN = re.compile(f"([{_UNSPACED}]+)|([^\\W_{_UNSPACED}]+)")
+_ACCENT = re.compile("[\u0300-\u036f]")
+_CAMEL_HUMP = re.compile("(?<=[a-z])(?=[A-Z][a-z])")
+_HIRAGANA = re.compile("[\u3041-\u309f]+")
+
+
+def split_words(text: str) -> list[str]:
+    """Return the words without case or accents. Scripts without spaces give overlapping pairs of characters."""
+    if len(text) > TEXT_LIMIT:  # a request stands before or after what was pasted with it
+        text = f"{text[: TEXT_LIMIT * 2 // 3]} {text[-TEXT_LIMIT // 3 :]}"
+    plain = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text)))
+    words = []
+    for unspaced, word in _RUN.findall(_CAMEL_HUMP.sub(" ", plain).casefold()):
+        if word:
+            words.append(word)
+        # Hiragana mostly spell particles and endings, which any two Japanese sentences share.
+        for run in _HIRAGANA.sub(" ", unspaced).split():
+            words += [run[at : at + 2] for at in range(max(len(run) - 1, 1))]
+    return words
+
+
+@cache
+def _model() -> tuple[Tokenizer, NDArray[np.float16]]:
+    # Importing wordllama would reconfigure logging and load an HTTP client, so read its two files directly.
+    folder = distribution("wordllama").locate_file("wordllama")
+    tokenizer = Tokenizer.from_file(f"{folder}/tokenizers/l2_supercat_tokenizer_config.json")
+    return tokenizer, load_file(f"{folder}/weights/l2_supercat_256.safetensors")["embedding.weight"]
+
+
+def embed_words(words: Sequence[str]) -> Floats:
+    """Return one row per word. Words that say little, such as "the", get short vectors."""
+    tokenizer, table = _model()
+    rows = np.empty((len(words), DIMENSIONS), np.float32)
+    for row, word in zip(rows, words, strict=True):
+        if word.isascii():
+            row[:] = table[tokenizer.encode(word, add_special_tokens=False).ids].sum(0, np.float32)
+        else:
+            # To an English model all words of another script look alike. This vector matches only itself.
+            bits = np.unpackbits(np.frombuffer(shake_128(word.encode()).digest(DIMENSIONS // 8), np.uint8))
+            row[:] = (bits * 2.0 - 1) * _TYPICAL_LENGTH / DIMENSIONS**0.5
+    return rows
