@@ -88,7 +88,7 @@ class _Reader:
         for seq, written, plain, packed in self._events(session, place.turn):
             try:
                 entry = self._decode(plain, packed)
-                if entry.message and entry.message.role == "user":
+                if entry.message and entry.message.starts_turn:
                     if self.size >= BYTES_PER_READ and place.last > seen:
                         self.batch.more = True
                         break

@@ -40,6 +40,17 @@ _PREFIXES = re.compile(
     """,
     re.VERBOSE,
 )
+_BUILT_IN = re.compile(
+    r"""
+    /(?:acp|activation|agents|allowlist|approve|bash|btw|codex|commands|compact|config|context|dashboard|debug
+    |diagnostics|dreaming|elev|elevated|exec|export|export-session|export-trajectory|fast|goal|help|id|learn|login|loop
+    |mcp|models?|name|new|openclaw|pair|plugins?|queue|reason|reasoning|reset|restart|send|session|side|status|steer
+    |stop|subagents|t|tasks|tell|think|thinking|tools|trace|trajectory|tts|update|usage|v|verbose|voice|whoami)
+    (?![^\s:@])
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+_FRESH_START = re.compile(r"\A/(?:new|reset)\s+")  # what follows it goes to the model
 _OLD_COMMAND = re.compile(r'Use the "([^"\n]+)" skill for this request\.(?:\s+User input:\n(.*))?', re.DOTALL)
 _COMMAND = re.compile(r"/(?:skill\s+)?([\w-]+)")
 _REFERENCE = re.compile(r"(?<!\\)\$(?![A-Z0-9_]+(?![\w-]))([\w-]+)")  # $HOME is a shell variable
@@ -48,7 +59,8 @@ _REFERENCE = re.compile(r"(?<!\\)\$(?![A-Z0-9_]+(?![\w-]))([\w-]+)")  # $HOME is
 def typed_request(stored: str) -> Request | None:
     text = _CONTEXT.sub("", stored)
     text = _PREFIXES.sub("", text, count=1).strip()
-    if not text or text.startswith(_MACHINE):
+    text = _FRESH_START.sub("", text)
+    if not text or text.startswith(_MACHINE) or _BUILT_IN.match(text):
         return None
     if old := _OLD_COMMAND.fullmatch(text):
         text = f"/skill {old[1]} {old[2] or ''}".rstrip()

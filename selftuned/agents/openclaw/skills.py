@@ -16,7 +16,7 @@ from selftuned.skills.walk import find_skill_files, load
 _DEPTH = 6
 _LIMITS = {"maxSkillsPromptChars": 18_000, "maxSkillsInPrompt": 150, "maxSkillFileBytes": 256_000}
 # It mends a one-line description, and no other field.
-_FATAL = FATAL_FLAWS - {"unquoted_colon", "unquoted_symbol", "description_not_text"}
+_FATAL = FATAL_FLAWS - {"unquoted_colon", "unquoted_symbol"}
 _ESCAPES = "It links outside its skills folder. Add the target to `skills.load.allowSymlinkTargets` in openclaw.json."
 _TOO_LARGE = "The file is over OpenClaw's size limit. Move the bulk to other files."
 _NOT_ALLOWED = "It is not in the agent's `skills` list in openclaw.json. Add it there."

@@ -75,7 +75,13 @@ class Message(Struct, rename="camel"):
     # OpenClaw adds these.
     provenance: _Provenance | None = None
     idempotency_key: str | None = None
+    exclude_from_context: bool | None = False
     run: _Run | None = field(default=None, name="__openclaw")
+
+    @property
+    def starts_turn(self) -> bool:
+        """Not so a command such as `/status`, which may be typed while the model works."""
+        return self.role == "user" and not self.exclude_from_context
 
     def blocks(self) -> list[Block]:
         content = decode_leniently(_CONTENT, bytes(self.content))

@@ -1,8 +1,6 @@
 """Asks the user's own Pi, in a scratch folder, with none of its extensions, skills, context files or sessions."""
 
 import json
-import re
-import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,6 +12,7 @@ from selftuned.agents.host import Host
 from selftuned.agents.pi.output import TITLE, Output, failure_from
 from selftuned.agents.pi.settings import read_json, read_settings
 from selftuned.agents.protocol import Call, Outcome, StagedSkill
+from selftuned.agents.staging import stage_skills
 from selftuned.base.bundled import bundled
 from selftuned.base.processes import run_program, scratch_folder
 
@@ -54,12 +53,12 @@ class PiRunner:
             return target in output.fired or output.turns >= REPLAY_TURNS
 
         with scratch_folder() as folder:
-            output = Output(self.host, folder, _stage(skills, folder, whole=False))
+            output = Output(self.host, folder, stage_skills(skills, folder / "skills", whole=False))
             return self._run(["--tools", "read"], prompt, output, call, settled)
 
     def perform(self, prompt: str, skills: Sequence[StagedSkill], call: Call) -> Outcome:
         with scratch_folder() as folder:
-            output = Output(self.host, folder, _stage(skills, folder, whole=True))
+            output = Output(self.host, folder, stage_skills(skills, folder / "skills", whole=True))
             return self._run(["--tools", "read,ls,edit,write"], prompt, output, call, lambda it: it.turns >= MAX_TURNS)
 
     def _run(
@@ -106,24 +105,3 @@ class PiRunner:
         """The provider, or with none given any provider, if the user logged in to it. Pi prefers that to a key."""
         logins = read_json(self.home / "auth.json", dict[str, _Login])
         return next((name for name, login in logins.items() if login.type == "oauth" and provider in ("", name)), None)
-
-
-def _stage(skills: Sequence[StagedSkill], scratch: Path, whole: bool) -> dict[str, str]:
-    """Write the skills out, and return their names by path."""
-    staged = {}
-    for skill in skills:
-        folder = scratch / "skills" / (re.sub(r"[^\w-]", "-", skill.name)[:100] or "skill")
-        while folder.exists():
-            folder = folder.with_name(f"{folder.name}-")
-        if whole and skill.folder:
-            shutil.copytree(skill.folder, folder, ignore=_not_copied)
-        folder.mkdir(parents=True, exist_ok=True)
-        folder.chmod(0o700)  # the original may be read-only
-        (folder / "SKILL.md").write_bytes(skill.content)
-        staged[str(folder / "SKILL.md")] = skill.name
-    return staged
-
-
-def _not_copied(folder: str, names: list[str]) -> list[str]:
-    """A link could lead the model to the user's other files."""
-    return [name for name in names if name in ("SKILL.md", ".git", "node_modules") or Path(folder, name).is_symlink()]

@@ -17,7 +17,7 @@ from selftuned.agents.records import Activity, Batch, Listed, Listing, Mode, Pro
 from selftuned.base.clock import from_iso
 from selftuned.base.text import digest
 
-ENTRY_TYPES = frozenset({"session", "message", "compaction"})
+ENTRY_TYPES = frozenset({"session", "message", "compaction", "reset"})
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,13 @@ class Turn(Struct):
     named: tuple[str, ...] = ()
     loaded: list[str] = []
     reading: dict[str, list[str]] = {}  # skill files, by the id of a call that has no result yet
+    run: str | None = None
+
+    def takes(self, message: Message) -> bool:
+        """OpenClaw also starts runs of its own, with no message before them. A turn is only the first run in it."""
+        run = message.run.id if message.run else None
+        self.run = self.run or run
+        return run == self.run
 
 
 class State(Struct):
@@ -76,17 +83,17 @@ class Transcript(ABC):
         if entry.type == "session":
             state.session, state.cwd, state.started = state.session or entry.id, entry.cwd, at
             state.forked = bool(entry.parent_session or entry.branched_from)
-        elif entry.type == "compaction" and state.turn:
+        elif entry.type in ("compaction", "reset") and state.turn:
             tally.note_compaction(state.turn.activity, at)
         if message is None or not state.session:
             return False
-        if message.role == "user":
-            self._begin_turn(message.idempotency_key or f"{entry.id}@{entry.timestamp}", message, at, state, batch)
+        if message.starts_turn:
+            self._begin_turn(_prompt_key(entry, message), message, at, state, batch)
         elif message.role == "system":
             self._system(message, at, state, batch)
-        elif message.role == "assistant" and state.turn:
+        elif message.role == "assistant" and state.turn and state.turn.takes(message):
             self._assistant(message, at, state, state.turn)
-        elif message.role == "toolResult" and state.turn:
+        elif message.role == "toolResult" and state.turn and state.turn.takes(message):
             self._result(message, at, state, state.turn, batch)
         return message.role in ("user", "assistant", "toolResult")
 
@@ -161,8 +168,15 @@ class Transcript(ABC):
             paths += read if call.status == "ok" else []
         for path in paths:
             name = state.names.get(path) or tally.skill_folder_name(path) or ""
-            key = use_key((message.run and message.run.id) or turn.id, path)
+            key = use_key(turn.run or turn.id, path)
             _load(Use(state.session, key, at, name, read_mode(name, turn.named), path), turn, batch)
+
+
+def _prompt_key(entry: Entry, message: Message) -> str:
+    """Pi's ids are too short to be unique alone. OpenClaw gives an entry a new one when it rewrites a transcript."""
+    if message.idempotency_key:
+        return f"{message.idempotency_key}@{message.timestamp}"
+    return f"{entry.id}@{entry.timestamp}"
 
 
 def _load(use: Use, turn: Turn, batch: Batch) -> None:

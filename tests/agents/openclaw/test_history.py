@@ -66,7 +66,8 @@ def test_a_database_gives_typed_prompts_their_uses_and_the_listing(home, store):
     assert found.texts() == ["write it up", "use $release_notes", ("log " * 500).strip()]
     assert found.loads() == [("release-notes", "read", "write it up"), ("release-notes", "user", "use $release_notes")]
     assert [(it.answer, it.edited) for it in found.activities[:2]] == [("Written.", []), ("", ["/work/a/SKILL.md"])]
-    assert [(it.session, it.at, it.entries[0].description) for it in found.listings] == [("one", START, "Writes notes")]
+    assert [(it.session, it.entries[0].description) for it in found.listings] == [("one", "Writes notes")]
+    assert found.listings[0].at < START
     assert [session.id for session in found.sessions] == ["one"]
 
 
@@ -105,6 +106,18 @@ def test_a_subagents_uses_go_to_the_session_that_spawned_it(home, store):
     found = reader(home).sync()
     assert ([it.id for it in found.sessions], found.texts()) == (["one", "later"], ["delegate", "a new day"])
     assert [(use.session, use.name, use.prompt_key) for use in found.uses] == [("one", "release-notes", None)]
+
+
+def test_a_turn_outlasts_a_command_but_does_not_take_in_a_later_run(home, store):
+    script, found = Script().user("write it up"), reader(home)
+    script.user("/status", excludeFromContext=True).answer("Running.")
+    store.save(script)
+    found.sync()
+    for run, path in (("first", NOTES), ("announcement", "/skills/other/SKILL.md")):
+        for entry in script.read(path).entries[-2:]:
+            entry["message"]["__openclaw"] = {"runId": run}
+    store.save(script)
+    assert (found.sync().texts(), found.loads()) == (["write it up"], [("release-notes", "read", "write it up")])
 
 
 def test_damage_is_counted_once_and_a_strange_database_is_reported(home, store):
@@ -153,6 +166,11 @@ def test_legacy_files_give_the_same_records_as_their_import(home, store):
         ("[Sat 2026-02-28 12:00 UTC] [Subagent Context] You are a subagent.", None),
         ("[cron:1 daily] tidy up", None),
         (CONTEXT, None),
+        ("/status", None),
+        ("/think: high", None),
+        ("/new", None),
+        ("/new plan my week", "plan my week"),
+        ("/tools/build.sh fails", "/tools/build.sh fails"),
     ],
 )
 def test_the_prompt_is_what_was_typed(stored, typed):
