@@ -5,7 +5,7 @@ from importlib import import_module
 from selftuned.agents.host import Host
 from selftuned.agents.protocol import Agent
 
-AGENT_NAMES = ("claude_code", "opencode", "pi", "cline", "openclaw")
+AGENT_NAMES = ("claude_code", "codex", "opencode", "pi", "cline", "openclaw")
 
 
 def build_agents(host: Host) -> dict[str, Agent]:

@@ -38,4 +38,6 @@ def environment(home, url):
 
 
 def run(home, url, prompt, cwd):
-    return execute([COMMAND, "exec", "--skip-git-repo-check", "-"], environment(home, url), cwd, prompt)
+    """A user trusts hooks in the interactive program. This is Codex's own switch for unattended runs."""
+    argv = [COMMAND, "exec", "--skip-git-repo-check", "--dangerously-bypass-hook-trust", "-"]
+    return execute(argv, environment(home, url), cwd, prompt)

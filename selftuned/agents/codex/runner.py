@@ -1,0 +1,148 @@
+"""Runs `codex exec` as a model to ask, and to see which skills it picks."""
+
+import json
+import os
+import re
+import shutil
+from collections.abc import Callable, Collection, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from selftuned.agents import failures
+from selftuned.agents.codex import launch
+from selftuned.agents.codex.events import Run
+from selftuned.agents.codex.settings import TITLE, Setup, setting
+from selftuned.agents.codex.skills import CodexSkills
+from selftuned.agents.protocol import Call, Outcome, StagedSkill
+from selftuned.base.processes import run_program, scratch_folder
+
+# Codex has no turn limit and marks no turns, so a replay is measured in tool calls.
+_MAX_DETOURS = 3
+_MAX_TOOL_CALLS = 10
+
+
+class CodexRunner:
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
+
+    def billing(self, use_api_key: bool) -> str:
+        return launch.billing(self.setup, use_api_key)
+
+    def complete(self, system: str, prompt: str, schema: dict[str, Any], call: Call) -> Outcome:
+        with scratch_folder() as folder:
+            flags = ["-s", "read-only"]
+            if schema and _is_strict(schema):
+                (folder / "schema.json").write_text(json.dumps(schema))
+                flags += ["--output-schema", str(folder / "schema.json")]
+            elif schema:
+                system += f"\n\nAnswer with one JSON value that fits this schema:\n{json.dumps(schema)}"
+            (folder / "system.md").write_text(system, encoding="utf-8", errors="replace")
+            settings = {
+                "model_instructions_file": str(folder / "system.md"),
+                "model_reasoning_effort": "low",
+                "project_doc_max_bytes": 0,
+                "skills.include_instructions": False,
+                "skills.config": self._hiding(lambda name: True),  # `$name` would bring one in even so
+            }
+            run = Run(str(folder), str(self.setup.host.home))
+            outcome = self._run(run, prompt, call, flags, settings, features_off=("shell_tool", "view_image"))
+        if not outcome.text.strip():
+            raise failures.bad_output(TITLE, outcome.text)
+        return outcome
+
+    def replay(self, prompt: str, skills: Sequence[StagedSkill], target: str, call: Call) -> Outcome:
+        def settled(run: Run) -> bool:
+            return target in run.fired or run.detours >= _MAX_DETOURS or len(run.tools) >= _MAX_TOOL_CALLS
+
+        with scratch_folder() as folder:
+            run = self._stage(folder, skills, prompt, whole=False)
+            return self._run(run, prompt, call, ["-s", "read-only"], self._only(skills), settled=settled)
+
+    def perform(self, prompt: str, skills: Sequence[StagedSkill], call: Call) -> Outcome:
+        with scratch_folder() as folder:
+            run = self._stage(folder, skills, prompt, whole=True)
+            return self._run(run, prompt, call, ["-s", "workspace-write"], self._only(skills))
+
+    def _stage(self, folder: Path, skills: Sequence[StagedSkill], prompt: str, whole: bool) -> Run:
+        run = Run(str(folder), str(self.setup.host.home))
+        for skill in skills:
+            run.staged[str(_write_skill(folder / ".agents/skills", skill, whole))] = skill.name
+            if re.search(rf"\${re.escape(skill.name)}(?![\w:-])", prompt):  # Codex loads it, and reports nothing
+                run.fired.append(skill.name)
+        return run
+
+    def _only(self, skills: Sequence[StagedSkill]) -> dict[str, object]:
+        """The user's own listing settings, with the staged skills in place of theirs."""
+        kept = {f"skills.{key}": value for key, value in (setting(self.setup.config(), dict, "skills") or {}).items()}
+        return kept | {"skills.config": self._hiding({skill.name for skill in skills}.__contains__)}
+
+    def _hiding(self, replaced: Callable[[str], bool]) -> list[dict[str, object]]:
+        """Rules that hide the user's skills, and those of Codex's own that are replaced or turned off."""
+        return [
+            {"path": os.path.realpath(view.path), "enabled": False}
+            for view in CodexSkills(self.setup).find(None)
+            if view.scope == "user" or (view.scope == "bundled" and (view.fate == "disabled" or replaced(view.name)))
+        ]
+
+    def _run(
+        self,
+        run: Run,
+        prompt: str,
+        call: Call,
+        flags: list[str],
+        settings: Mapping[str, object],
+        features_off: Collection[str] = (),
+        settled: Callable[[Run], bool] = lambda run: False,
+    ) -> Outcome:
+        def enough(line: str) -> bool:
+            run.follow(line)
+            return bool(run.tools) and settled(run)
+
+        argv, env = launch.command(self.setup, call, settings, features_off)
+        finished = run_program(
+            [*argv, *flags, "-C", run.cwd, "-"],
+            env=env,
+            cwd=Path(run.cwd),
+            stdin=prompt,
+            timeout=call.timeout,
+            cancelled=call.cancelled,
+            enough=enough,
+        )
+        if not (run.tools and settled(run)):
+            run.check(finished, call.timeout)
+        return run.outcome()
+
+
+def _write_skill(root: Path, skill: StagedSkill, whole: bool) -> Path:
+    """A plugin's skill gets its prefix from a manifest in a folder above it."""
+    plugin, _, name = skill.name.rpartition(":")
+    if plugin:
+        root /= f"{_folder_name(plugin)}-plugin"
+        (root / ".codex-plugin").mkdir(parents=True, exist_ok=True)
+        (root / ".codex-plugin/plugin.json").write_text(json.dumps({"name": plugin}))
+    folder = root / _folder_name(name)
+    while folder.exists():  # Codex lists every skill that has the name
+        folder = folder.parent / "other" / folder.name
+    if whole and skill.folder:
+        shutil.copytree(skill.folder, folder, ignore=shutil.ignore_patterns(".git"), ignore_dangling_symlinks=True)
+    folder.mkdir(parents=True, exist_ok=True)
+    folder.chmod(0o700)
+    (folder / "SKILL.md").unlink(missing_ok=True)  # a copy may be read-only
+    (folder / "SKILL.md").write_bytes(skill.content)
+    return folder / "SKILL.md"
+
+
+def _folder_name(name: str) -> str:
+    return re.sub(r"^\.|[/\0]", "_", name) or "_"
+
+
+def _is_strict(schema: object) -> bool:
+    """OpenAI refuses a schema in which an object has an optional or an unnamed property."""
+    if isinstance(schema, list):
+        return all(map(_is_strict, schema))
+    if not isinstance(schema, dict):
+        return True
+    closed = schema.get("additionalProperties") is False and {*schema.get("required", ())} == {
+        *schema.get("properties", ())
+    }
+    return (closed or schema.get("type") != "object") and all(map(_is_strict, schema.values()))
