@@ -1,6 +1,7 @@
 """Asks the user's own OpenCode, with its providers and login but none of its plugins, MCP servers or sessions."""
 
 import json
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -51,7 +52,9 @@ class OpenCodeRunner:
 
         with scratch_folder() as scratch:
             output = Output(stage_skills(skills, scratch / "skills", whole=False))
-            return self._run(scratch, _settings(scratch, _LOOKING), prompt, call, output, settled)
+            # With nobody to ask, loading the target ends the turn, before another request is paid for.
+            loading = {"skill": {"*": "allow", re.sub(r"[^\w-]", "?", target): "ask"}}
+            return self._run(scratch, _settings(scratch, _LOOKING | loading), prompt, call, output, settled)
 
     def perform(self, prompt: str, skills: Sequence[StagedSkill], call: Call) -> Outcome:
         with scratch_folder() as scratch:

@@ -56,6 +56,7 @@ def test_replays_at_once_each_see_only_their_candidate(runner, model_server, hom
 
     with ThreadPoolExecutor() as pool:
         assert list(pool.map(replay, ["first", "second"])) == [("pptx",), ()]
+    assert len(model_server.requests) == 3
     for request in model_server.requests:
         request.listing.pop("customize-opencode")
         assert request.listing == {"pptx": f"Candidate {len(request.prompt)}"}
