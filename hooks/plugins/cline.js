@@ -23,7 +23,7 @@ export default {
   manifest: { capabilities: ["hooks"] },
   setup: safely((api, context) => {
     session = context.session?.sessionId;
-    cwd = context.workspaceInfo?.rootPath ?? process.cwd();
+    cwd = context.cwd ?? process.cwd();
   }),
   hooks: {
     beforeRun: safely(async ({ snapshot }) => {

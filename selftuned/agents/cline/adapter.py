@@ -24,7 +24,7 @@ def build(host: Host) -> Agent:
         home=folder,
         history=ClineHistory(sessions, (data / "tasks", *_extension_tasks(host)), str(host.home)),
         skills=ClineSkills(host.home, folder, settings),
-        hooks=ClineHooks(folder / "plugins/selftune.js", str(host.home)),
+        hooks=ClineHooks(folder / "plugins/selftune.js", settings, str(host.home)),
         runner=None,
         loads_by_reading=False,
         reloads_skills=True,

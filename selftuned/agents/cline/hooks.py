@@ -5,6 +5,7 @@ from typing import Literal
 
 import msgspec
 
+from selftuned.agents.cline.documents import json_field
 from selftuned.agents.cline.messages import Call, edited_paths, loaded_skill, skill_reads, skill_use, typed_text
 from selftuned.agents.jsonl import decode_leniently
 from selftuned.agents.plugins import PluginHooks
@@ -32,9 +33,16 @@ _PAYLOAD = msgspec.json.Decoder(_Payload)
 
 
 class ClineHooks(PluginHooks):
-    def __init__(self, path: Path, home: str) -> None:
+    def __init__(self, path: Path, settings: Path, home: str) -> None:
         super().__init__("cline", path)
+        self.settings = settings
         self.home = home
+
+    def obstacle(self) -> str | None:
+        disabled = json_field(self.settings, "disabledPlugins")
+        if isinstance(disabled, list) and str(self.path) in disabled:
+            return f"Cline has turned the plugin off. Remove it from `disabledPlugins` in {self.settings}."
+        return None
 
     def parse(self, payload: bytes, at: float) -> HookEvent | None:
         sent = decode_leniently(_PAYLOAD, payload)

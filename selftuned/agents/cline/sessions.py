@@ -14,6 +14,7 @@ from selftuned.agents.jsonl import decode_leniently
 from selftuned.agents.records import Activity, Batch, Prompt, Session
 
 SUFFIX = ".messages.json"
+_WRAPPERS = ("<user_input", "<task>")  # the second is in a resumed task, which is read from its own folder
 _COMPACTIONS = ("compaction", "compaction_summary", "auto_compaction", "manual_compaction")
 _REPORTING_TOOLS = ("read_files", "run_commands", "editor", "apply_patch", "search_codebase", "fetch_web_content")
 
@@ -90,7 +91,7 @@ def read_conversation(path: Path, cursor: bytes, home: str) -> Batch:
         else:
             turns.batch.damaged += 1
     # What Cline imported from another agent has no typed prompt of its own, and is read from that agent's records.
-    if len(conversation.messages) > 1 and not turns.activity and conversation.origin.mode == "user":
+    if len(conversation.messages) > 1 and not turns.understood and conversation.origin.mode == "user":
         raise unknown_format(f"none of its {len(conversation.messages)} messages is a prompt")
     return turns.batch
 
@@ -118,6 +119,8 @@ class _Turns:
         self.prompt: Prompt | None = None
         self.activity: Activity | None = None
         self.calls: dict[str, Call] = {}
+        self.used: set[str] = set()
+        self.understood = subagent
 
     def visit(self, index: int, message: _Message) -> None:
         self.at = message.ts / 1000 if message.ts else self.at
@@ -132,6 +135,7 @@ class _Turns:
 
     def _hear(self, index: int, message: _Message, blocks: list[_Block]) -> None:
         for block in blocks:
+            self.understood |= block.text.startswith(_WRAPPERS)
             if self.activity and (call := self.calls.pop(block.tool_use_id, None)):
                 self._result(self.activity, f"{message.id}:{call.id}", call, block)
         if self.subagent:
@@ -176,7 +180,8 @@ class _Turns:
         for use in uses:
             use.prompt_key, use.turn, use.copied = activity.prompt_key, activity.turn, activity.copied
             tally.note_skill(activity, self.at)
-            if use.mode != "user" or all(use.key != earlier.key for earlier in self.batch.uses):
+            if use.key not in self.used:
+                self.used.add(use.key)
                 self.batch.uses.append(use)
 
 

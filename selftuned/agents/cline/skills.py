@@ -1,11 +1,11 @@
 """Which skills Cline finds. Its model is shown their names, and never a description."""
 
-import json
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from selftuned.agents.cline.documents import json_field
 from selftuned.agents.protocol import Fate, Shown, SkillView
 from selftuned.skills.frontmatter import INVALID_YAML, Flaw, SkillFile
 from selftuned.skills.walk import find_skill_files, folders_up_to_repository, load
@@ -42,9 +42,9 @@ class ClineSkills:
         return None
 
     def _plugin_skills(self) -> Iterator[SkillView]:
-        disabled = _field(self.settings, "disabledAgentPlugins")
+        disabled = json_field(self.settings, "disabledAgentPlugins")
         for manifest in sorted(self.home.glob(".agents/plugins/*/plugin.json")):
-            if isinstance(plugin := _field(manifest, "name"), str):
+            if isinstance(plugin := json_field(manifest, "name"), str):
                 for path in find_skill_files(manifest.parent / "skills"):
                     yield _plugin_view(plugin, path, isinstance(disabled, list) and plugin in disabled)
 
@@ -52,14 +52,6 @@ class ClineSkills:
 def _files(root: Path) -> list[Path]:
     itself = [root / "SKILL.md"] if os.path.isfile(root / "SKILL.md") else []
     return itself + find_skill_files(root)
-
-
-def _field(file: Path, name: str) -> object:
-    try:
-        content = json.loads(file.read_bytes())
-    except (OSError, ValueError, RecursionError):
-        return None
-    return content.get(name) if isinstance(content, dict) else None
 
 
 def _view(path: Path, project: Path | None, rank: int) -> SkillView:

@@ -146,6 +146,8 @@ def test_damage_and_other_formats_are_reported(home, history):
     assert Timeline(history).sync().damaged == 1
     path.write_bytes(path.read_bytes()[:-20])
     assert code() == "FILE_INCOMPLETE"
+    save(home, typed(""), said("assistant", "A nice picture."))
+    assert Timeline(history).sync().texts == []
     save(home, typed("go"), version=2)
     assert code() == "UNKNOWN_FORMAT"
     save(home, said("user", "<request>go</request>"), said("assistant", "Done."))
