@@ -1,5 +1,6 @@
 """Follows the output of `codex exec --json`."""
 
+import contextlib
 import re
 from dataclasses import dataclass, field
 
@@ -11,6 +12,9 @@ from selftuned.agents.protocol import Outcome
 from selftuned.agents.shell_reads import skill_access
 from selftuned.base.processes import Finished
 
+# A command that the sandbox stops, or cannot start, is missing from the output. Only this log has it.
+TOOL_LOG = {"RUST_LOG": "error,codex_otel.log_only=info"}
+_LOGGED_COMMAND = re.compile(r' tool_name=exec_command .*? arguments=.*?"cmd": ?("(?:[^"\\]|\\.)*+")')
 _TOOLS = {"command_execution": "shell", "file_change": "apply_patch", "mcp_tool_call": "mcp"}
 _TOKENS_PER_STEP = 10_000  # about the size of Codex's own instructions: a run that is cut short reports no usage
 _OUT_OF_CREDIT = re.compile(r"usage limit|quota exceeded|out of credits|spend cap", re.IGNORECASE)
@@ -63,10 +67,17 @@ class Run:
             self.text = event.item.text
         elif event.item and event.item.type in _TOOLS and event.item.id not in self.tools:
             self.tools[event.item.id] = _TOOLS[event.item.type]
-            paths = skill_access(event.item.command, self.cwd, self.home).reads
-            names = [self.staged[path] for path in paths if path in self.staged]
-            self.fired += names
-            self.detours += not names
+            self.detours += not self._note_reads(event.item.command)
+
+    def follow_log(self, log: str) -> None:
+        for quoted in _LOGGED_COMMAND.findall(log):
+            with contextlib.suppress(msgspec.DecodeError):
+                self._note_reads(msgspec.json.decode(quoted))
+
+    def _note_reads(self, command: str) -> bool:
+        names = [self.staged[path] for path in skill_access(command, self.cwd, self.home).reads if path in self.staged]
+        self.fired += names
+        return bool(names)
 
     def check(self, finished: Finished, timeout: float) -> None:
         """Raise unless the turn ran to its end."""
@@ -76,7 +87,7 @@ class Run:
             raise failures.timed_out(TITLE, timeout)
         if self.problem is None and not finished.code:
             raise failures.bad_output(TITLE, finished.stdout)
-        said = self.problem or finished.stderr[-400:]
+        said = self.problem or " ".join(line for line in finished.stderr.splitlines() if " INFO " not in line)[-200:]
         if _OUT_OF_CREDIT.search(said):
             raise failures.usage_limit(TITLE)
         if _REFUSED.search(said):

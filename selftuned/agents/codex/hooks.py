@@ -54,7 +54,7 @@ class CodexHooks:
         program = self.setup.host.find_program(COMMAND)
         if program is None:
             return f"The `codex` program was not found, so its trust in the hooks is unknown. {_TRUST}"
-        found = self._ask(program)
+        found = self.ask_codex(program)
         if found is None:
             return "Codex did not list its hooks. Check that `codex` starts, and upgrade it if it is old."
         ours = [hook for hook in found.get("hooks", []) if "selftune-relay" in str(hook.get("command"))]
@@ -103,7 +103,7 @@ class CodexHooks:
             for path, name in names.items()
         ]
 
-    def _ask(self, program: Path) -> dict[str, Any] | None:
+    def ask_codex(self, program: Path) -> dict[str, Any] | None:
         with scratch_folder() as folder:
             finished = run_program(
                 ["/bin/sh", "-c", _WITH_OPEN_INPUT, "sh", program, "app-server", "-c", "features.plugins=false"],

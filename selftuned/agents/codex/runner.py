@@ -10,7 +10,7 @@ from typing import Any
 
 from selftuned.agents import failures
 from selftuned.agents.codex import launch
-from selftuned.agents.codex.events import Run
+from selftuned.agents.codex.events import TOOL_LOG, Run
 from selftuned.agents.codex.settings import TITLE, Setup, setting
 from selftuned.agents.codex.skills import CodexSkills
 from selftuned.agents.protocol import Call, Outcome, StagedSkill
@@ -101,7 +101,7 @@ class CodexRunner:
         argv, env = launch.command(self.setup, call, settings, features_off)
         finished = run_program(
             [*argv, *flags, "-C", run.cwd, "-"],
-            env=env,
+            env=env | TOOL_LOG,
             cwd=Path(run.cwd),
             stdin=prompt,
             timeout=call.timeout,
@@ -110,6 +110,7 @@ class CodexRunner:
         )
         if not (run.tools and settled(run)):
             run.check(finished, call.timeout)
+        run.follow_log(finished.stderr)
         return run.outcome()
 
 

@@ -61,6 +61,16 @@ def test_a_replay_ends_after_three_detours(real, model_server):
     assert (outcome.fired, len(outcome.tools)) == ((), 3)
 
 
+def test_a_read_counts_even_if_the_sandbox_stops_the_rest_of_its_command(real, model_server):
+    model_server.script("hello", Shell("cat .agents/skills/pptx/SKILL.md && mkdir out"))
+    assert real.runner.replay("hello", [staged(VAGUE)], "pptx", CALL).fired == ("pptx",)
+
+
+def test_skills_with_one_name_are_both_offered(real, model_server):
+    real.runner.replay("hello", [staged(CLEAR), staged(VAGUE)], "pptx", CALL)
+    assert "".join(model_server.requests[0].texts).count("\n- pptx: ") == 2
+
+
 def test_a_typed_name_fires(real):
     assert real.runner.replay("$pptx five pages", [staged(VAGUE)], "pptx", CALL).fired == ("pptx",)
 
