@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import time
 from dataclasses import dataclass, field
 
 import msgspec
@@ -18,6 +19,7 @@ _LOGGED_COMMAND = re.compile(r' tool_name=exec_command .*? arguments=.*?"cmd": ?
 _TOOLS = {"command_execution": "shell", "file_change": "apply_patch", "mcp_tool_call": "mcp"}
 _TOKENS_PER_STEP = 10_000  # about the size of Codex's own instructions: a run that is cut short reports no usage
 _OUT_OF_CREDIT = re.compile(r"usage limit|quota exceeded|out of credits|spend cap", re.IGNORECASE)
+_RESET = re.compile(r"try again at (?:(\w{3} \d+)\w\w,( \d{4}) )?(\d+:\d\d [AP]M)", re.IGNORECASE)
 _REFUSED = re.compile(
     r"\b401\b|unauthorized|(?:log|sign) in again|not logged in|missing environment var", re.IGNORECASE
 )
@@ -89,7 +91,7 @@ class Run:
             raise failures.bad_output(TITLE, finished.stdout)
         said = self.problem or " ".join(line for line in finished.stderr.splitlines() if " INFO " not in line)[-200:]
         if _OUT_OF_CREDIT.search(said):
-            raise failures.usage_limit(TITLE)
+            raise failures.usage_limit(TITLE, _reset_time(said))
         if _REFUSED.search(said):
             raise failures.not_logged_in(TITLE, "Run `codex login`, or check the key of the provider in config.toml.")
         raise failures.call_failed(TITLE, said)
@@ -97,3 +99,12 @@ class Run:
     def outcome(self) -> Outcome:
         tokens = _TOKENS_PER_STEP * max(len(self.tools), 1) if self.tokens is None else self.tokens
         return Outcome(self.text, tuple(dict.fromkeys(self.fired)), tuple(self.tools.values()), tokens)
+
+
+def _reset_time(said: str) -> float | None:
+    """Codex gives it in local time, cut to the minute, and with no date if it is today."""
+    if found := _RESET.search(said):
+        day = found[1] + found[2] if found[1] else time.strftime("%b %d %Y")
+        with contextlib.suppress(ValueError):
+            return time.mktime(time.strptime(f"{day} {found[3]}", "%b %d %Y %I:%M %p")) + 60
+    return None

@@ -125,7 +125,7 @@ def _write_skill(root: Path, skill: StagedSkill, whole: bool) -> Path:
     while folder.exists():  # Codex lists every skill that has the name
         folder = folder.parent / "other" / folder.name
     if whole and skill.folder:
-        shutil.copytree(skill.folder, folder, ignore=shutil.ignore_patterns(".git"), ignore_dangling_symlinks=True)
+        shutil.copytree(skill.folder, folder, symlinks=True, ignore=shutil.ignore_patterns(".git"))
     folder.mkdir(parents=True, exist_ok=True)
     folder.chmod(0o700)
     (folder / "SKILL.md").unlink(missing_ok=True)  # a copy may be read-only

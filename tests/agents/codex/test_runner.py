@@ -1,4 +1,5 @@
 import json
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -9,6 +10,7 @@ from selftuned.agents.host import Host
 from selftuned.agents.protocol import Call, StagedSkill
 from tests.programs import codex
 from tests.standin import Say, Shell, Write
+from tests.standin.wire import RESETS_IN
 
 pytestmark = pytest.mark.agent
 
@@ -126,6 +128,8 @@ def test_a_failed_replay_raises_its_own_error(real, model_server, failure, code)
     with pytest.raises(ModelError) as raised:
         real.runner.replay(DECK, [staged(CLEAR)], "pptx", Call(timeout=1.5 if failure == "hang" else 60))
     assert raised.value.code == code
+    resets = pytest.approx(time.time() + RESETS_IN, abs=120) if failure == "usage_limit" else None
+    assert raised.value.resets_at == resets
 
 
 def test_an_empty_answer_is_bad_output(real, model_server):
