@@ -21,7 +21,6 @@ class Payload(msgspec.Struct):
     prompt: str | None = None
     user_prompt: str | None = None
     command_name: str = ""
-    command_source: str = ""
     tool_name: str = ""
     tool_input: Any = None
     tool_use_id: str | None = None

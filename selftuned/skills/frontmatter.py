@@ -73,6 +73,7 @@ class SkillFile:
     description: str = ""  # without outer white space; empty if there is none that can be read
     body: str = ""
     flaws: frozenset[Flaw] = frozenset()
+    header: str = ""  # the YAML as written
 
     def note(self, among: Collection[Flaw] = FLAW_NOTES) -> str:
         """The cause and remedy of its gravest flaw among those given, or nothing."""
@@ -98,8 +99,9 @@ def read_skill(content: bytes) -> SkillFile:
         return SkillFile(body=text, flaws=frozenset({*flaws, "no_header", "no_description"}))
     if not text.startswith("---"):
         flaws.add("late_header")
+    source = text[header.start : header.end]
     try:
-        fields = _read_fields(text[header.start : header.end], flaws)
+        fields = _read_fields(source, flaws)
     except TooComplex:
         return SkillFile(body=text[header.body :], flaws=frozenset({*flaws, "too_large"}))
     name, description = fields.get("name"), fields.get("description")
@@ -107,7 +109,7 @@ def read_skill(content: bytes) -> SkillFile:
         flaws.add("description_not_text")
     elif not _text(description) and "broken_quotes" not in flaws:
         flaws.add("no_description")
-    return SkillFile(fields, _text(name), _text(description), text[header.body :], frozenset(flaws))
+    return SkillFile(fields, _text(name), _text(description), text[header.body :], frozenset(flaws), source)
 
 
 def _text(value: object) -> str:

@@ -2,6 +2,7 @@
 
 from selftuned.agents.claude_code.history import ClaudeHistory
 from selftuned.agents.claude_code.hooks import ClaudeHooks
+from selftuned.agents.claude_code.runner import ClaudeRunner
 from selftuned.agents.claude_code.settings import Setup
 from selftuned.agents.claude_code.skills import ClaudeSkills
 from selftuned.agents.host import Host
@@ -18,8 +19,13 @@ def build(host: Host) -> Agent:
         history=ClaudeHistory(setup.folder / "projects"),
         skills=ClaudeSkills(setup),
         hooks=ClaudeHooks(setup),
-        runner=None,
+        runner=ClaudeRunner(setup),
         loads_by_reading=False,
         reloads_skills=True,
-        variables=("CLAUDE_CONFIG_DIR", "SLASH_COMMAND_TOOL_CHAR_BUDGET"),
+        variables=(
+            "CLAUDE_CONFIG_DIR",
+            "ANTHROPIC_MODEL",
+            "CLAUDE_CODE_DISABLE_1M_CONTEXT",
+            "SLASH_COMMAND_TOOL_CHAR_BUDGET",
+        ),
     )

@@ -7,7 +7,7 @@ import msgspec
 
 from selftuned.agents import tally
 from selftuned.agents.claude_code.listing import read_listing
-from selftuned.agents.claude_code.prompts import typed_command, typed_text
+from selftuned.agents.claude_code.prompts import expanded_command, slash_name, typed_text
 from selftuned.agents.claude_code.transcript import EDITING_TOOLS, Attachment, Block, Message, Origin, Record, ToolInput
 from selftuned.agents.jsonl import JsonlHistory
 from selftuned.agents.records import Activity, Batch, Listing, Mode, Prompt, Session, Source, Use
@@ -22,6 +22,7 @@ class State(msgspec.Struct):
     session: str = ""
     message: str | None = None  # whose usage has been counted: each of its blocks repeats it
     output_tokens: int = 0
+    local_turn: str | None = None  # the last turn that the program handled without the model
     called: dict[str, Use] = {}  # loads that wait for their result
     loaded: list[Use] = []  # loads that wait for their body, which names the folder
 
@@ -109,12 +110,18 @@ def _visit_user(record: Record, texts: list[str], at: float, state: State, batch
     elif record.is_sidechain:
         if state.activity is None:
             _begin(record, at, state, batch)
-    elif record.is_meta or record.is_compact_summary or record.turn_origin not in _TYPED_ORIGINS:
+    elif record.is_meta:
+        if texts and texts[0].startswith("<local-command-caveat>"):
+            state.local_turn = record.prompt_id
+    elif record.is_compact_summary or record.turn_origin not in _TYPED_ORIGINS:
         return
     elif _is_human(record.origin) and (text := "\n".join(filter(None, map(typed_text, texts)))):
         activity = _begin(record, at, state, batch)
         _add_prompt(activity, text, state, batch)
-        if name := next(filter(None, map(typed_command, texts)), None):
+        name = next(filter(None, map(expanded_command, texts)), None)
+        if state.local_turn and state.local_turn == record.prompt_id:
+            name = name or slash_name(text)  # a skill with `context: fork`, whose body goes to a subagent
+        if name:
             _add_use(_use(activity, activity.key, at, name, "user"), activity, state, batch)
 
 

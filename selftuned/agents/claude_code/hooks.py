@@ -2,13 +2,13 @@
 
 import re
 
-from selftuned.agents.claude_code.prompts import typed_text
+from selftuned.agents.claude_code.prompts import slash_name, typed_text
 from selftuned.agents.claude_code.settings import Setup
 from selftuned.agents.claude_code.transcript import EDITING_TOOLS
 from selftuned.agents.hook_entries import exec_handler, install_entries, uninstall_entries
 from selftuned.agents.hook_payloads import Payload, decode_payload, encode_reply
 from selftuned.agents.protocol import Relay
-from selftuned.agents.records import HookEvent, Mode, Use
+from selftuned.agents.records import HookEvent, Use
 from selftuned.agents.tally import skill_folder_name
 from selftuned.base.files import FileChange
 
@@ -47,11 +47,16 @@ class ClaudeHooks:
         session, cwd = given.session_id, given.cwd
         match given.event:
             case "UserPromptSubmit":
-                return HookEvent("prompt", session, cwd, prompt=given.typed(typed_text(given.text), at))
+                # A command is reported when it is expanded: only then has it the name that the transcript records.
+                text = None if given.turn and slash_name(given.text) else typed_text(given.text)
+                return HookEvent("prompt", session, cwd, given.typed(text, at))
+            case "UserPromptExpansion" if prompt := given.typed(typed_text(given.text), at):
+                use = Use(session, prompt.key, at, given.command_name, "user", turn=given.turn)
+                return HookEvent("prompt", session, cwd, prompt, [use])
             case "PreToolUse" if given.tool_name in EDITING_TOOLS and (path := self._file(given)):
                 return HookEvent("before_edit", session, cwd, edits=[path])
-            case "PostToolUse" | "UserPromptExpansion" if use := self._use(given, at):
-                return HookEvent("after_tool", session, cwd, uses=[use])
+            case "PostToolUse" if loaded := self._use(given, at):
+                return HookEvent("after_tool", session, cwd, uses=[loaded])
             case "Stop":
                 return HookEvent("stop", session, cwd)
         return None
@@ -65,13 +70,8 @@ class ClaudeHooks:
         return path and str(self.setup.host.expand(path, given.cwd))
 
     def _use(self, given: Payload, at: float) -> Use | None:
-        mode: Mode
-        name = path = None
-        if given.tool_name == "Read":
-            mode, path = "read", self._file(given)
-            name = skill_folder_name(path)
-        elif given.tool_name == "Skill":
-            mode, name = "model", given.argument("skill").strip().removeprefix("/")
-        elif typed_text(f"/{given.command_name}"):
-            mode, name = "user", given.command_name
-        return Use(given.session_id, given.key(name, at), at, name, mode, path, turn=given.turn) if name else None
+        if given.tool_name == "Read" and (name := skill_folder_name(path := self._file(given))):
+            return Use(given.session_id, given.key(name, at), at, name, "read", path, turn=given.turn)
+        if given.tool_name == "Skill" and (name := given.argument("skill").strip().removeprefix("/")):
+            return Use(given.session_id, given.key(name, at), at, name, "model", turn=given.turn)
+        return None

@@ -29,6 +29,7 @@ _COMMAND = re.compile(
     r"(?:\s*<command-args>(.*)</command-args>)?",
     re.DOTALL,
 )
+_SLASH_NAME = re.compile(r"/([\w:.-]+)(?:\s|$)")
 _BUILT_IN = re.compile(r"/(?:init|statusline|insights|compact|clear|exit|model|help|login|logout|config)(?:\s|$)")
 
 
@@ -42,6 +43,11 @@ def typed_text(text: str) -> str | None:
     return text if start and not start.startswith(_MACHINE_OPENINGS) and not _BUILT_IN.match(start) else None
 
 
-def typed_command(text: str) -> str | None:
+def expanded_command(text: str) -> str | None:
     """The skill or custom command that a transcript's text stands for."""
     return command[1] if (command := _COMMAND.match(text)) else None
+
+
+def slash_name(text: str) -> str | None:
+    """The name in a prompt that looks like a command. It may be an alias, or name nothing."""
+    return found[1] if (found := _SLASH_NAME.match(text)) else None

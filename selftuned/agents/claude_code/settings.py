@@ -1,5 +1,6 @@
 """Where Claude Code keeps its files, and what its settings say."""
 
+import functools
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -7,14 +8,21 @@ from typing import Any
 import msgspec
 
 from selftuned.agents.host import Host
+from selftuned.agents.jsonl import decode_leniently, file_source
 
 
 def read_object(path: Path) -> dict[str, Any]:
-    """Like Claude Code, carry on without a file that is absent or broken."""
+    """Like Claude Code, carry on without a file that is absent or broken. The result is shared: do not alter it."""
     try:
-        return msgspec.json.decode(path.read_text("utf-8-sig"), type=dict[str, Any])
+        source = file_source(str(path))
+        return _read_object(path, source.stamp) if source and source.size else {}
     except (OSError, ValueError, RecursionError):
         return {}
+
+
+@functools.lru_cache(64)
+def _read_object(path: Path, stamp: str) -> dict[str, Any]:
+    return decode_leniently(msgspec.json.Decoder(dict[str, Any]), path.read_bytes())
 
 
 def section(settings: dict[str, Any], key: str) -> dict[str, Any]:
@@ -36,11 +44,15 @@ class Setup:
 
     def settings(self, project: Path | None = None) -> dict[str, Any]:
         """The user's settings, overlaid with a project's."""
-        merged = read_object(self.settings_path)
+        merged = dict(read_object(self.settings_path))
         for name in ("settings.json", "settings.local.json") if project else ():
             for key, value in read_object(Path(project or "", ".claude", name)).items():
                 merged[key] = section(merged, key) | value if isinstance(value, dict) else value
         return merged
+
+    def variables(self) -> dict[str, str]:
+        """The environment of a session: the `env` of the settings overrides the one it starts in."""
+        return {**self.host.env, **{name: str(value) for name, value in section(self.settings(), "env").items()}}
 
     def state(self) -> dict[str, Any]:
         """What the program notes for itself, such as the account and how often each skill was used."""
