@@ -25,5 +25,6 @@ def stage_skills(skills: Sequence[StagedSkill], root: Path, whole: bool) -> dict
 
 
 def _not_copied(folder: str, names: list[str]) -> list[str]:
-    """A link could lead the model to the user's other files."""
-    return [name for name in names if name in ("SKILL.md", ".git", "node_modules") or Path(folder, name).is_symlink()]
+    """A link could lead the model to the user's other files, and a plugin's manifest could start its hooks."""
+    left_out = ("SKILL.md", ".git", "node_modules", ".claude-plugin")
+    return [name for name in names if name in left_out or Path(folder, name).is_symlink()]

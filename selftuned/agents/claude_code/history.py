@@ -12,7 +12,7 @@ from selftuned.agents.claude_code.transcript import EDITING_TOOLS, Attachment, B
 from selftuned.agents.jsonl import JsonlHistory
 from selftuned.agents.records import Activity, Batch, Listing, Mode, Prompt, Session, Source, Use
 
-_BODY = re.compile(r"Base directory for this skill: (.+)")
+_BODY = re.compile(r"Base (?:directory for this skill|Path): (.+)")
 _TYPED_ORIGINS = (None, "human", "sdk")
 _NO_INPUT = ToolInput()
 
@@ -38,9 +38,7 @@ class ClaudeHistory(JsonlHistory[Record, State]):
 
     def visit(self, record: Record, state: State, batch: Batch, source: Source) -> bool:
         kind, message = record.type, record.message
-        if record.timestamp is None:
-            return kind == "summary"  # older versions wrote files that hold nothing else
-        if isinstance(message, Message):
+        if isinstance(message, Message) and record.timestamp:
             if kind == "assistant":
                 _visit_assistant(record, message, record.timestamp.timestamp(), state, batch)
             elif kind != "user":
@@ -54,11 +52,11 @@ class ClaudeHistory(JsonlHistory[Record, State]):
             return True
         if kind in self.known_types:
             batch.damaged += 1
-        elif record.attachment and not record.is_sidechain:
+        elif record.attachment and record.timestamp and not record.is_sidechain:
             _visit_attachment(record, record.attachment, record.timestamp.timestamp(), state, batch)
         elif record.subtype == "compact_boundary" and state.activity:
             tally.note_compaction(state.activity, state.activity.ended_at)
-        return False
+        return kind == "summary"  # older versions wrote files that hold nothing else
 
     def pause(self, state: State, batch: Batch) -> None:
         if state.activity and state.activity.events:
@@ -106,7 +104,7 @@ def _add_use(use: Use, activity: Activity, state: State, batch: Batch) -> None:
 
 def _visit_user(record: Record, texts: list[str], at: float, state: State, batch: Batch) -> None:
     if state.loaded and texts and (body := _BODY.match(texts[0])):
-        _name_folder(body[1].strip(), state, batch)
+        _name_folder(body[1].strip().rstrip("/"), state, batch)
     elif record.is_sidechain:
         if state.activity is None:
             _begin(record, at, state, batch)
@@ -116,9 +114,11 @@ def _visit_user(record: Record, texts: list[str], at: float, state: State, batch
     elif record.is_compact_summary or record.turn_origin not in _TYPED_ORIGINS:
         return
     elif _is_human(record.origin) and (text := "\n".join(filter(None, map(typed_text, texts)))):
+        name = next(filter(None, map(expanded_command, texts)), None)
+        if any(use.name == name and use.mode == "model" for use in state.loaded):
+            return  # older versions echo the model's call as if it had been typed
         activity = _begin(record, at, state, batch)
         _add_prompt(activity, text, state, batch)
-        name = next(filter(None, map(expanded_command, texts)), None)
         if state.local_turn and state.local_turn == record.prompt_id:
             name = name or slash_name(text)  # a skill with `context: fork`, whose body goes to a subagent
         if name:
@@ -137,6 +137,8 @@ def _name_folder(folder: str, state: State, batch: Batch) -> None:
 
 def _visit_assistant(record: Record, message: Message, at: float, state: State, batch: Batch) -> None:
     activity = state.activity or _begin(record, at, state, batch)
+    if state.loaded and (message.id != state.message or message.id is None):
+        state.loaded = []  # a command, or a forked skill, has no body here
     if record.is_api_error_message:
         tally.note_error(activity, at)
         return

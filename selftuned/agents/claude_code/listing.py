@@ -14,7 +14,7 @@ from selftuned.agents.records import Listed
 from selftuned.base.clock import DAY
 
 # The entries of the skills that come with the program. They keep their descriptions however full the list is.
-_BUNDLED_LENGTHS = (1447, 707, 248, 1075, 188, 191, 344, 1186, 252, 368, 275, 6, 17)
+_BUNDLED_LENGTHS = (275, 1447, 707, 248, 1075, 188, 191, 344, 1186, 252, 368, 6, 17)  # the first cannot be turned off
 _BUNDLED_NAME_LENGTH = 16
 _OLDER_MODEL = re.compile(r"claude-(?:3|\w+-4(?:-[0-6])?(?![-.]?\d(?!\d)))")
 _ENTRY = re.compile(r"- (.+?)(?: \([^()]+\))?(?:: (.*))?")
@@ -53,7 +53,7 @@ def limits(setup: Setup) -> Limits:
     share = _positive(settings.get("skillListingBudgetFraction")) or 0.01
     total = _positive(variables.get("SLASH_COMMAND_TOOL_CHAR_BUDGET")) or window * share
     longest = int(_positive(settings.get("skillListingMaxDescChars"))) or 1536
-    lengths = () if settings.get("disableBundledSkills") else _BUNDLED_LENGTHS
+    lengths = _BUNDLED_LENGTHS[:1] if settings.get("disableBundledSkills") else _BUNDLED_LENGTHS
     bundled = sum(min(length, longest + _BUNDLED_NAME_LENGTH) + 1 for length in lengths) - 1
     return Limits(max(0, int(total) - bundled), longest)
 

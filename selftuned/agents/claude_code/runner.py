@@ -11,7 +11,7 @@ from typing import Any
 from selftuned.agents import failures
 from selftuned.agents.claude_code.settings import Setup, read_object, section
 from selftuned.agents.claude_code.staging import names_that_load, stage
-from selftuned.agents.claude_code.stream import TITLE, Stream
+from selftuned.agents.claude_code.stream import TITLE, read_outcome
 from selftuned.agents.protocol import Call, Outcome, StagedSkill
 from selftuned.base.processes import run_program, scratch_folder
 
@@ -54,6 +54,10 @@ _ELSEWHERE = ("ANTHROPIC_BASE_URL", "CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_
 # A leading `/` or `!` runs a command and `@path` inlines a file, but not after an invisible word joiner.
 _SPECIAL = re.compile(r"\A\s*(?=[/!])|(?<![A-Za-z0-9])(?=@)")
 _WITH_EFFECTS = ["Agent", "Bash", "Edit", "NotebookEdit", "Read", "Skill", "WebFetch", "WebSearch", "Write"]
+_DENY_AND_STOP = {
+    "continue": False,
+    "hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "deny"},
+}
 _DRY_RUN = "This is a dry run, so the call was not made. Go on with your next step as if it had succeeded."
 # Loading a skill would count as a use in the user's own state, and grant whatever its header asks for.
 _READ_INSTEAD = (
@@ -88,18 +92,20 @@ class ClaudeRunner:
             options += [f"--max-turns={_COMPLETE_TURNS}", *(["--model=haiku"] if has_haiku and not call.model else [])]
             options += [f"--json-schema={json.dumps(schema)}"] if schema.get("type") == "object" else []
             settings = {"env": {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}}
-            outcome = self._run(scratch, prompt, options, settings, Stream(), call)
+            outcome = self._run(scratch, prompt, options, settings, {}, call)
         if not outcome.text.strip():
             raise failures.bad_output(TITLE, "")
         return Outcome(outcome.text, tokens=outcome.tokens)
 
     def replay(self, prompt: str, skills: Sequence[StagedSkill], target: str, call: Call) -> Outcome:
+        names = names_that_load(skills)
+        last_calls = [f'"skill":{json.dumps(name, ensure_ascii=False)}' for name in names if names[name] == target]
         # The hook refuses every call. Should a policy turn hooks off, `ask` with nobody to ask refuses them instead.
-        settings = {"hooks": _refusal("*", _DRY_RUN), "permissions": {"ask": _WITH_EFFECTS}}
+        settings = {"hooks": _refusal("*", _DRY_RUN, last_calls), "permissions": {"ask": _WITH_EFFECTS}}
         with scratch_folder() as scratch:
             options = stage(skills, scratch / "project", with_files=False)
             options += [f"--max-turns={REPLAY_TURNS}", "--permission-mode=dontAsk"]
-            return self._run(scratch, prompt, options, settings, Stream(names_that_load(skills), target), call)
+            return self._run(scratch, prompt, options, settings, names, call)
 
     def perform(self, prompt: str, skills: Sequence[StagedSkill], call: Call) -> Outcome:
         """File tools only, which `acceptEdits` confines to the working directory."""
@@ -108,10 +114,16 @@ class ClaudeRunner:
             options = stage(skills, scratch / "project", with_files=True)
             options += [f"--max-turns={PERFORM_TURNS}", "--permission-mode=acceptEdits"]
             options.append("--tools=Skill,Read,Write,Edit,Glob,Grep")
-            return self._run(scratch, prompt, options, settings, Stream(names_that_load(skills)), call)
+            return self._run(scratch, prompt, options, settings, names_that_load(skills), call)
 
     def _run(
-        self, scratch: Path, prompt: str, options: list[str], settings: dict[str, Any], stream: Stream, call: Call
+        self,
+        scratch: Path,
+        prompt: str,
+        options: list[str],
+        settings: dict[str, Any],
+        names: dict[str, str],
+        call: Call,
     ) -> Outcome:
         program = self.setup.host.find_program("claude")
         if program is None:
@@ -130,9 +142,8 @@ class ClaudeRunner:
             stdin=_SPECIAL.sub("\u2060", prompt),
             timeout=call.timeout,
             cancelled=call.cancelled,
-            enough=stream.take,
         )
-        return stream.outcome(finished, call.timeout)
+        return read_outcome(finished, names, call.timeout)
 
     def _inherited(self, use_api_key: bool) -> dict[str, str]:
         variables = {
@@ -156,6 +167,10 @@ def _is_set(value: object) -> bool:
     return value not in (None, "", "0", "false", 0)
 
 
-def _refusal(tools: str, reason: str) -> dict[str, Any]:
+def _refusal(tools: str, reason: str, last_calls: Sequence[str] = ()) -> dict[str, Any]:
+    """A call that holds one of `last_calls` also ends the run. Killing it would leave a lock in the user's home."""
     command = f"echo {shlex.quote(reason)} >&2; exit 2"
+    if last_calls:
+        search = shlex.join(["grep", "-qF", *(f"-e{text}" for text in last_calls)])
+        command = f"if {search}; then echo {shlex.quote(json.dumps(_DENY_AND_STOP))}; exit 0; fi; {command}"
     return {"PreToolUse": [{"matcher": tools, "hooks": [{"type": "command", "command": command}]}]}

@@ -1,6 +1,8 @@
-"""Follows the events of `claude -p --output-format stream-json`, and turns its failures into ours."""
+"""Reads the events of `claude -p --output-format stream-json`, and turns its failures into ours."""
 
+import contextlib
 import json
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -30,7 +32,6 @@ class _Event(msgspec.Struct):
     structured_output: Any = None
     api_error: Any = None
     api_error_status: int | None = None
-    error_status: int | None = None
     rate_limit_info: _RateLimit | None = None
     usage: Usage | None = None
 
@@ -39,65 +40,57 @@ _DECODER = msgspec.json.Decoder(_Event)
 
 
 @dataclass
-class Stream:
-    names: dict[str, str] = field(default_factory=dict)  # what the model may ask for, to the staged skill
-    target: str | None = None
-    _fired: list[str] = field(default_factory=list)
-    _tools: list[str] = field(default_factory=list)
-    _tokens: dict[str | None, int] = field(default_factory=dict)  # by message, since each of its blocks repeats them
-    _said: str = ""
-    _result: _Event | None = None
-    _limit: _RateLimit = field(default_factory=_RateLimit)
+class _Seen:
+    names: Mapping[str, str]
+    fired: list[str] = field(default_factory=list)
+    tools: list[str] = field(default_factory=list)
+    tokens: dict[str | None, int] = field(default_factory=dict)  # by message, since each of its blocks repeats them
+    said: str = ""
 
-    def take(self, line: str) -> bool:
-        """Note one line of output. Return whether the outcome is now known."""
-        try:
-            event = decode_leniently(_DECODER, line.encode())
-        except (ValueError, RecursionError):
-            return False
-        if event.type == "assistant" and isinstance(event.message, Message):
-            self._take_message(event.message)
-        elif event.type == "result" or (event.subtype == "api_retry" and event.error_status == 401):
-            self._result = event
-        self._limit = event.rate_limit_info or self._limit
-        return self._result is not None or self.target in self._fired
-
-    def outcome(self, finished: Finished, timeout: float) -> Outcome:
-        """Running out of turns is an outcome. Any other end without an answer raises."""
-        result, text, tokens = self._result, self._said, sum(self._tokens.values())
-        if result:
-            self._check(result)
-            tokens = max(tokens, _total(result.usage))
-            text = (result.result or text) if result.structured_output is None else json.dumps(result.structured_output)
-        elif finished.timed_out:
-            raise failures.timed_out(TITLE, timeout)
-        elif self.target not in self._fired:
-            said = finished.stderr or finished.stdout
-            raise failures.call_failed(TITLE, said) if finished.code else failures.bad_output(TITLE, said)
-        return Outcome(text, tuple(self._fired), tuple(self._tools), tokens)
-
-    def _take_message(self, message: Message) -> None:
-        self._tokens[message.id] = _total(message.usage)
+    def take(self, message: Message) -> None:
+        self.tokens[message.id] = _total(message.usage)
         for block in [] if isinstance(message.content, str) else message.content:
-            self._said = block.text or self._said
+            self.said = block.text or self.said
             if block.type == "tool_use":
-                self._tools.append(block.name)
+                self.tools.append(block.name)
             if block.name == "Skill" and isinstance(block.input, ToolInput):
                 name = self.names.get(str(block.input.skill).strip().removeprefix("/"))
-                if name and name not in self._fired:
-                    self._fired.append(name)
+                if name and name not in self.fired:
+                    self.fired.append(name)
 
-    def _check(self, result: _Event) -> None:
-        said = result.result or " ".join(map(str, result.errors)) or result.subtype
-        if result.api_error == "no_credential" or 401 in (result.api_error_status, result.error_status):
-            raise failures.not_logged_in(TITLE, "Run `claude auth login`, then try again.")
-        if not result.is_error or result.subtype == "error_max_turns":
-            return
-        if result.api_error == "usage_limit_reached" or self._limit.status == "rejected":
-            raise failures.usage_limit(TITLE, self._limit.resets_at)
-        if "structured_output" in result.subtype:
-            raise failures.bad_output(TITLE, said)
-        raise failures.call_failed(TITLE, said)
+
+def read_outcome(finished: Finished, names: Mapping[str, str], timeout: float) -> Outcome:
+    """`names` maps what the model may ask for to the staged skills. Running out of turns is no failure."""
+    seen, result, limit = _Seen(names), None, _RateLimit()
+    for event in _events(finished.stdout):
+        if event.type == "assistant" and isinstance(event.message, Message):
+            seen.take(event.message)
+        result = event if event.type == "result" else result
+        limit = event.rate_limit_info or limit
+    if result is None:
+        if finished.timed_out:
+            raise failures.timed_out(TITLE, timeout)
+        said = finished.stderr or finished.stdout
+        raise failures.call_failed(TITLE, said) if finished.code else failures.bad_output(TITLE, said)
+    if result.is_error and result.subtype != "error_max_turns":
+        raise _failure(result, limit)
+    text = (result.result or seen.said) if result.structured_output is None else json.dumps(result.structured_output)
+    return Outcome(text, tuple(seen.fired), tuple(seen.tools), max(sum(seen.tokens.values()), _total(result.usage)))
+
+
+def _events(output: str) -> Iterator[_Event]:
+    for line in output.encode().splitlines():
+        with contextlib.suppress(ValueError, RecursionError):
+            yield decode_leniently(_DECODER, line)
+
+
+def _failure(result: _Event, limit: _RateLimit) -> failures.ModelError:
+    if result.api_error == "no_credential" or result.api_error_status == 401:
+        return failures.not_logged_in(TITLE, "Run `claude auth login`, then try again.")
+    if result.api_error == "usage_limit_reached" or (result.api_error_status == 429 and limit.status == "rejected"):
+        return failures.usage_limit(TITLE, limit.resets_at)
+    said = result.result or " ".join(map(str, result.errors)) or result.subtype
+    return (failures.bad_output if "structured_output" in result.subtype else failures.call_failed)(TITLE, said)
 
 
 def _total(usage: Usage | None) -> int:

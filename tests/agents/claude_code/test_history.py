@@ -164,9 +164,15 @@ def test_a_subagents_use_belongs_to_its_parents_turn(agent, put):
     assert [(use.session, use.turn, use.name) for use in batch.uses] == [("s1", "p1", "notes")]
 
 
-def test_older_versions_name_the_skill_in_command(agent, put):
-    records = [user("go"), *tool("Skill", command="pdf"), *tool("SlashCommand", command="/ship now")]
-    assert [use.name for use in read(agent, put(TRANSCRIPT, lines(records))).uses] == ["pdf", "ship"]
+def test_older_versions_echo_the_models_call_as_a_command(agent, put):
+    skill = [*tool("Skill", command="pdf"), command("pdf", ""), user("Base Path: /skills/pdf/\n\n# PDF")]
+    slash = [*tool("SlashCommand", command="/ship now"), command("ship", "now"), assistant(text("Done."))]
+
+    batch = read(agent, put(TRANSCRIPT, lines([user("go"), *skill, *slash, command("ship", "again")])))
+
+    assert [prompt.text for prompt in batch.prompts] == ["go", "/ship again"]
+    assert [(use.name, use.mode) for use in batch.uses] == [("pdf", "model"), ("ship", "model"), ("ship", "user")]
+    assert batch.uses[0].path == "/skills/pdf/SKILL.md"
 
 
 @pytest.mark.agent

@@ -94,7 +94,7 @@ def test_a_prompt_stays_text(runner, model_server, put, home, prompt):
     assert not (home / "ran").exists()
 
 
-def test_parallel_replays_see_only_their_own_skills(runner, model_server, put):
+def test_parallel_replays_see_only_their_own_skills(runner, model_server, put, home):
     put(".claude/skills/pptx/SKILL.md", "---\ndescription: installed\n---\n")
     model_server.script("deck", Load("xlsx"))
 
@@ -107,6 +107,9 @@ def test_parallel_replays_see_only_their_own_skills(runner, model_server, put):
     seen = {
         (request.prompt, request.listing["pptx"], request.listing["office:xlsx"]) for request in model_server.requests
     }
+    assert len(model_server.requests) == 10
+    assert not [*home.glob(".claude/sessions/*"), *home.glob("*.lock")]
+    assert "skillUsage" not in (home / ".claude.json").read_text()
     assert seen == {(f"deck {number}", f"candidate {number}", "sheets") for number in range(10)}
 
 
