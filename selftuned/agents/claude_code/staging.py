@@ -30,7 +30,7 @@ def names_that_load(skills: Sequence[StagedSkill]) -> dict[str, str]:
     """Each name that the model may ask for, with the staged skill that it means."""
     names: dict[str, str] = {}
     for skill in skills:
-        plugin, colon, bare = skill.name.rpartition(":")
-        alias = read_skill(skill.content).name or bare
-        names |= dict.fromkeys((bare, alias, plugin + colon + alias), skill.name)
+        plugin, colon, _ = skill.name.rpartition(":")
+        if alias := read_skill(skill.content).name:
+            names |= dict.fromkeys((alias, plugin + colon + alias), skill.name)
     return names | {skill.name: skill.name for skill in skills}

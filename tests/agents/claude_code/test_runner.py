@@ -99,7 +99,7 @@ def test_parallel_replays_see_only_their_own_skills(runner, model_server, put, h
     model_server.script("deck", Load("xlsx"))
 
     def replay(number):
-        skills = [staged("pptx", f"candidate {number}"), staged("office:xlsx", "sheets")]
+        skills = [staged("pptx", f"candidate {number}"), staged("office:xlsx", "sheets", "name: xlsx\n---\n")]
         return runner.replay(f"deck {number}", skills, "office:xlsx", CALL).fired
 
     with ThreadPoolExecutor(10) as pool:
