@@ -1,0 +1,93 @@
+"""Reads `config.toml` whenever it changes, and edits it without losing the user's comments."""
+
+import difflib
+import threading
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic.fields import FieldInfo
+
+from selftuned.base.errors import SelftuneError
+from selftuned.base.files import FileChange, read_if_present
+from selftuned.base.settings import Settings
+
+MAX_SIZE = 1 << 20
+
+
+def setting_fields() -> dict[str, FieldInfo]:
+    return {
+        f"{section}.{name}": field
+        for section, holder in Settings.model_fields.items()
+        for name, field in type(holder.default).model_fields.items()
+    }
+
+
+def setting_field(key: str) -> FieldInfo:
+    if field := setting_fields().get(key):
+        return field
+    raise SelftuneError("UNKNOWN_SETTING", f"There is no setting `{key}`.{_nearest(key)}", "Run `selftune config`.")
+
+
+class SettingsFile:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._loaded: tuple[object, Settings] = (None, Settings())
+        self._editing = threading.Lock()
+
+    def current(self) -> Settings:
+        """Raises while the file is invalid: with its exclusions and caps unknown, defaults would not be safe."""
+        try:
+            facts = self.path.stat()
+            stamp: object = (facts.st_mtime_ns, facts.st_size, facts.st_ino)
+        except FileNotFoundError:
+            stamp = None
+        if stamp != self._loaded[0]:
+            self._loaded = (stamp, self._validate(self._parse(read_if_present(self.path) or b"")))
+        return self._loaded[1]
+
+    def change(self, values: dict[str, Any]) -> None:
+        """Set each `section.name`, or reset it where the value is None. An invalid result is not written."""
+        import tomlkit
+
+        with self._editing:
+            before = read_if_present(self.path)
+            self._parse(before or b"")
+            document: Any = tomlkit.parse((before or b"").decode("utf-8-sig"))
+            for key, value in values.items():
+                section, _, name = key.partition(".")
+                if value is None:
+                    document.get(section, {}).pop(name, None)
+                elif document.setdefault(section, {}).get(name) != value:
+                    document[section][name] = value
+            after = tomlkit.dumps(document).encode()
+            self._validate(self._parse(after), unsaved=True)
+            FileChange(self.path, before, after).apply()
+
+    def _parse(self, content: bytes) -> dict[str, Any]:
+        try:
+            if len(content) > MAX_SIZE:
+                raise ValueError("it is larger than 1 MB")
+            return tomllib.loads(content.decode("utf-8-sig"))
+        except (ValueError, RecursionError) as error:
+            message = f"{self.path} is not TOML in UTF-8: {error}."
+            raise SelftuneError("INVALID_SETTINGS", message, "Correct the file in an editor.") from error
+
+    def _validate(self, values: dict[str, Any], unsaved: bool = False) -> Settings:
+        try:
+            return Settings.model_validate(values)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            key = ".".join(map(str, fault["loc"][:2]))
+            unknown = fault["type"] == "extra_forbidden"
+            cause = f"there is no such setting.{_nearest(key)}" if unknown else f"{fault['msg']}."
+            message = f"`{key}`{'' if unsaved else f' in {self.path}'}: {cause.removeprefix('Value error, ')}"
+            remedy = "Nothing was changed." if unsaved else f"Correct it, or run `selftune config unset {key}`."
+            raise SelftuneError("INVALID_SETTINGS", message, remedy) from error
+
+
+def _nearest(key: str) -> str:
+    known = setting_fields()
+    near = [name for name in known if name.endswith(f".{key}")] or difflib.get_close_matches(key, known, n=1)
+    return f" Did you mean `{near[0]}`?" if near else ""

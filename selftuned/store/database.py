@@ -1,0 +1,131 @@
+"""Opens the database. Any thread may read; one connection writes, for one thread at a time."""
+
+import contextlib
+import sqlite3
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+from sqlalchemy import Connection, Engine, QueuePool, create_engine
+from sqlalchemy.exc import DBAPIError
+
+from selftuned.base.errors import SelftuneError
+from selftuned.base.files import PRIVATE
+from selftuned.base.signals import Signal
+from selftuned.store.migrations import MIGRATIONS
+
+APPLICATION_ID = b"SFTN"
+_SQLITE_MAGIC = b"SQLite format 3\0"
+
+
+def identify(path: Path) -> Literal["absent", "ours", "foreign", "damaged"]:
+    """Decide from the header alone: even opening another program's database can write to it."""
+    if not path.exists() or path.stat().st_size == 0:
+        return "absent"
+    with path.open("rb") as file:
+        header = file.read(72)
+    if not header.startswith(_SQLITE_MAGIC):
+        return "damaged"
+    return "ours" if header[68:] == APPLICATION_ID else "foreign"
+
+
+class Database:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.committed = Signal()
+        self._claim()
+        self._readers = self._engine("PRAGMA query_only = ON; PRAGMA cache_size = -1000")
+        self._writers = self._engine(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;"
+            "PRAGMA journal_size_limit = 8000000"
+        )
+        self._writing = threading.RLock()
+        with self._explaining_errors():
+            self._writer = self._writers.connect()
+        self._migrate()
+
+    @contextlib.contextmanager
+    def read(self) -> Iterator[Connection]:
+        """One consistent view of what is committed."""
+        with self._explaining_errors(), self._readers.connect() as connection:
+            connection.exec_driver_sql("BEGIN")
+            yield connection
+
+    @contextlib.contextmanager
+    def write(self, durable: bool = False) -> Iterator[Connection]:
+        """One transaction, which a nested call joins. Keep it short. `durable` makes it survive a power cut."""
+        with self._writing:
+            if self._writer.in_transaction():
+                yield self._writer
+                return
+            with self._explaining_errors(), self._writer.begin():
+                self._writer.exec_driver_sql(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+                self._writer.exec_driver_sql("BEGIN IMMEDIATE")
+                yield self._writer
+        self.committed.send()
+
+    def scrub(self) -> None:
+        """Rewrite the file and empty its log, so that deleted text is really gone."""
+        with self._writing, self._explaining_errors(), self._writer.begin():
+            self._writer.exec_driver_sql("VACUUM")
+            self._writer.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def close(self) -> None:
+        with self._writing:
+            self._readers.dispose()
+            self._writer.close()
+            self._writers.dispose()
+
+    def _claim(self) -> None:
+        found = identify(self.path)
+        if found == "damaged":
+            raise self._damaged("it is not an SQLite file")
+        if found == "foreign":
+            message = f"{self.path} was written by another program, such as the TypeScript selftune. It is untouched."
+            raise SelftuneError("FOREIGN_DATABASE", message, "Set SELFTUNE_CONFIG_DIR to use another folder.")
+        if found == "absent":
+            self.path.touch(mode=PRIVATE)
+            # Before WAL mode, so that the mark is in the file itself from the first write.
+            with self._explaining_errors(), contextlib.closing(sqlite3.connect(self.path)) as connection:
+                connection.execute(f"PRAGMA application_id = {int.from_bytes(APPLICATION_ID)}")
+
+    def _engine(self, pragmas: str) -> Engine:
+        def connect() -> sqlite3.Connection:
+            connection = sqlite3.connect(self.path, timeout=10, isolation_level=None, check_same_thread=False)
+            connection.executescript(pragmas)
+            return connection
+
+        # Parameters are prompts, so they stay out of error messages and logs.
+        return create_engine(
+            "sqlite://", creator=connect, poolclass=QueuePool, pool_size=2, max_overflow=-1, hide_parameters=True
+        )
+
+    def _migrate(self) -> None:
+        with self.read() as connection:
+            version = connection.exec_driver_sql("PRAGMA user_version").scalar_one()
+        if version > len(MIGRATIONS):
+            message = f"{self.path} was written by a newer selftune. It is untouched."
+            raise SelftuneError("NEWER_DATABASE", message, "Upgrade selftune.")
+        for number, migrate in enumerate(MIGRATIONS[version:], start=version + 1):
+            with self.write(durable=True) as connection:
+                migrate(connection)
+                connection.exec_driver_sql(f"PRAGMA user_version = {number}")
+
+    @contextlib.contextmanager
+    def _explaining_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (DBAPIError, sqlite3.Error) as error:
+            cause = error.orig if isinstance(error, DBAPIError) else error
+            code = getattr(cause, "sqlite_errorcode", 0) & 0xFF
+            if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                raise self._damaged(str(cause)) from error
+            if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY):
+                remedy = "Free some disk space and check the folder's permissions, then run `selftune sync`."
+                raise SelftuneError("STORAGE_FAILED", f"Could not use {self.path}: {cause}.", remedy, True) from error
+            raise
+
+    def _damaged(self, cause: str) -> SelftuneError:
+        remedy = "Run `selftune daemon stop`, move it aside, put a backup in its place if you have one, and sync."
+        return SelftuneError("DATABASE_DAMAGED", f"{self.path} is damaged: {cause}. The file is kept.", remedy)
