@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/time.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -52,6 +53,8 @@ int main(int argc, char **argv) {
 
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     if (argc != 3 || strlen(argv[1]) >= sizeof address.sun_path || strpbrk(argv[2], " \r\n")) return 0;
+    struct stat owner;
+    if (stat(argv[1], &owner) != 0 || owner.st_uid != geteuid()) return 0; /* prompts go to no other user's socket */
     strcpy(address.sun_path, argv[1]);
     int daemon = socket(AF_UNIX, SOCK_STREAM, 0);
     if (connect(daemon, (struct sockaddr *)&address, sizeof address) != 0) return 0;

@@ -2,6 +2,8 @@
 
 import hashlib
 
+from selftune_client.wording import counted as counted
+
 
 def digest(content: str | bytes) -> str:
     data = content.encode(errors="replace") if isinstance(content, str) else content
@@ -12,7 +14,3 @@ def shorten(text: str, limit: int) -> str:
     """One line of at most `limit` characters."""
     line = " ".join(text[: 4 * limit].split())
     return line if len(line) <= limit else line[: limit - 1] + "…"
-
-
-def counted(count: int, noun: str, plural: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

@@ -3,6 +3,9 @@
 from pydantic import BaseModel, ConfigDict
 
 
+MAX_ID = 2**63 - 1  # what SQLite can look up
+
+
 class Request(BaseModel):
     model_config = ConfigDict(extra="forbid", defer_build=True)
 

@@ -38,7 +38,9 @@ class Runtime:
         self.settings_file = SettingsFile(folder / "config.toml")
         self.db = Database(folder / "selftune.db")
         self.workers = Workers()
+        self.settings_changed = Signal()
         self.history_changed = Signal()
+        self.history_forgotten = Signal()  # whoever keeps text from prompts in memory or in a file drops it
         self.on_close = contextlib.ExitStack()
         self._adapt = adapt
         self._adapted: tuple[Settings, Host, dict[str, Agent]] | None = None
@@ -57,6 +59,10 @@ class Runtime:
     def agents(self) -> dict[str, Agent]:
         """Every supported agent that the settings do not ignore, installed or not."""
         return self._adapters()[2]
+
+    @property
+    def all_agents(self) -> dict[str, Agent]:
+        return self._adapt(self.host)
 
     def agent(self, name: str) -> Agent:
         for agent in self.agents.values():
@@ -85,7 +91,9 @@ class Runtime:
     def _adapters(self) -> tuple[Settings, Host, dict[str, Agent]]:
         settings = self.settings
         if self._adapted is None or self._adapted[0] is not settings:
-            host = Host({**self.env, **settings.agents.environment})
+            kept = settings.agents.environment
+            path = os.pathsep.join(filter(None, [kept.get("PATH"), self.env.get("PATH", os.defpath)]))
+            host = Host({**self.env, **kept, "PATH": path})
             agents = {name: agent for name, agent in self._adapt(host).items() if name not in settings.agents.ignored}
             self._adapted = (settings, host, agents)
         return self._adapted

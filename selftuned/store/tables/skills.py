@@ -12,6 +12,7 @@ skills = Table(
     Column("real_path", Text, unique=True),  # of SKILL.md, links resolved; null if only its uses were seen
     Column("project", Text),
     required("present", Boolean),
+    required("named", Boolean, "0"),  # the user gave its path, so it counts even if no agent finds it
     required("description", Text),
     required("offered_since", Float),  # the earliest evidence of it
 )

@@ -1,6 +1,6 @@
 """What happened in the user's sessions."""
 
-from sqlalchemy import JSON, Boolean, Column, Float, Index, Integer, Table, Text, UniqueConstraint, text
+from sqlalchemy import JSON, Boolean, Column, Float, Index, Integer, LargeBinary, Table, Text, UniqueConstraint, text
 
 from selftuned.store.tables.columns import metadata, owned_by, refers_to, required, serial
 
@@ -118,7 +118,7 @@ sources = Table(
     required("stamp", Text),  # empty while there is more to read
     required("damaged", Integer),
     Column("problem", Text),
-    required("cursor", Text),
+    required("cursor", LargeBinary),
     Index("source_stamps", "agent", "path", "stamp"),
     Index("troubled_sources", "agent", sqlite_where=text("damaged > 0 OR problem IS NOT NULL")),
 )

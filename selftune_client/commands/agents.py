@@ -1,0 +1,52 @@
+from typing import Annotated, Any
+
+import typer
+
+from selftune_client import transport
+from selftune_client.errors import Failure
+from selftune_client.main import HOOK_NAMES
+from selftune_client.options import AGENTS, AsJson, DryRun
+from selftune_client.render import next_step, show
+from selftune_client.screens import print_edits
+
+app = typer.Typer()
+
+TITLES = {
+    "claude": "Claude Code",
+    "codex": "Codex",
+    "opencode": "OpenCode",
+    "pi": "Pi",
+    "cline": "Cline",
+    "openclaw": "OpenClaw",
+}
+
+
+def _add_agent(agent: str, title: str) -> None:
+    group = typer.Typer(help=f"Install or remove the hooks for {title}.")
+    app.add_typer(group, name=agent, rich_help_panel=AGENTS)
+
+    @group.command(help=f"Install live capture and the guards in {title}.")
+    def install(
+        dry_run: DryRun = False,
+        uninstall: Annotated[bool, typer.Option("--uninstall", help="Remove them instead.")] = False,
+        as_json: AsJson = False,
+    ) -> None:
+        show(transport.post(f"/agents/{agent}/hooks", dry_run=dry_run, uninstall=uninstall), as_json, _describe)
+
+
+for _agent, _title in TITLES.items():
+    _add_agent(_agent, _title)
+
+
+@app.command(rich_help_panel=AGENTS)
+def hook(name: Annotated[str, typer.Argument(help=f"One of {', '.join(HOOK_NAMES)}.")]) -> None:
+    """Run one hook by hand, on a Claude Code event read from stdin."""
+    # With anything but a terminal on stdin, `main` has already run it.
+    raise Failure("MISSING_DATA", "A hook reads its event from stdin.", f"Run `selftune hook {name} < event.json`.")
+
+
+def _describe(done: dict[str, Any]) -> None:
+    print_edits(done["changes"], done["dry_run"])
+    if done["next_step"]:
+        print(done["next_step"])
+    next_step("selftune doctor", "to check that events arrive")

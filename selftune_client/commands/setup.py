@@ -1,0 +1,103 @@
+import json
+import os
+from typing import Annotated, Any
+
+import typer
+
+from selftune_client import lifecycle, transport
+from selftune_client.options import START, AgentName, AsJson, DryRun
+from selftune_client.render import counted, home_relative, next_step, paint, show, table
+from selftune_client.screens import print_bill, print_edits
+
+app = typer.Typer()
+config = typer.Typer()
+
+Key = Annotated[str, typer.Argument(help="Such as budget.daily_calls.")]
+_SECRET_ENDINGS = ("KEY", "TOKEN", "SECRET", "PASSWORD")
+
+
+@app.command(rich_help_panel=START)
+def init(
+    agent: AgentName = None,
+    no_service: Annotated[bool, typer.Option("--no-service", help="Install no systemd or launchd service.")] = False,
+    no_autonomy: Annotated[bool, typer.Option("--no-autonomy", help="Only observe: spend and change nothing.")] = False,
+    no_sync: Annotated[bool, typer.Option("--no-sync", help="Do not read past sessions.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Install the hooks, read your history and turn the loop on."""
+    environment = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.endswith(_SECRET_ENDINGS) and f"{name}{value}".isprintable()
+    }
+    choices = {"agent": agent, "service": not no_service, "autonomy": not no_autonomy, "sync": not no_sync}
+    show(transport.post("/init", environment=environment, **choices), as_json, _describe_init)
+
+
+@app.command(rich_help_panel=START)
+def uninstall(dry_run: DryRun = False, as_json: AsJson = False) -> None:
+    """Remove what `init` added and stop the daemon. Your data stays."""
+    report = transport.post("/uninstall", dry_run=dry_run)
+    if not dry_run:
+        lifecycle.stop()
+
+    def describe(report: dict[str, Any]) -> None:
+        print_edits(report["changes"], dry_run)
+        print(f"Your skills stay as they are, and your history stays in {home_relative(report['data'])}.")
+
+    show(report, as_json, describe)
+
+
+app.add_typer(config, name="config", rich_help_panel=START)
+
+
+@config.callback(invoke_without_command=True)
+def show_config(context: typer.Context, as_json: AsJson = False) -> None:
+    """Show or change the settings."""
+    if context.invoked_subcommand is None:
+        show(transport.get("/config"), as_json, _describe_config)
+
+
+@config.command("get")
+def get_setting(key: Key, as_json: AsJson = False) -> None:
+    """Print one setting."""
+    show(transport.get("/config", key=key), as_json, lambda found: print(_spelled(found["settings"][0]["value"])))
+
+
+@config.command("set", context_settings={"ignore_unknown_options": True})
+def set_setting(
+    key: Key, values: Annotated[list[str], typer.Argument(help="Its value, or a list's items.")], as_json: AsJson = False
+) -> None:
+    """Change one setting. It applies at once."""
+    show(transport.post("/config", key=key, values=values), as_json, _describe_config)
+
+
+@config.command("unset")
+def unset_setting(key: Key, as_json: AsJson = False) -> None:
+    """Return one setting to its default."""
+    show(transport.post("/config", key=key), as_json, _describe_config)
+
+
+def _describe_init(report: dict[str, Any]) -> None:
+    for agent in report["agents"]:
+        files = ", ".join(home_relative(edit["path"]) for edit in agent["changes"])
+        print(f"{paint(agent['title'], 'bold')}: hooks", f"installed in {files}" if files else "already in place")
+        if agent["next_step"]:
+            print(paint(f"  {agent['next_step']}", "yellow"))
+    history = f"{counted(report['prompts'], 'prompt')} in {counted(report['sessions'], 'session')}"
+    print(f"Found {counted(report['skills'], 'skill')} and {history}.")
+    for warning in report["sync"]["warnings"] if report["sync"] else []:
+        print(paint(home_relative(warning), "yellow"))
+    print_bill(report["bill"])
+    next_step("selftune status")
+
+
+def _describe_config(found: dict[str, Any]) -> None:
+    rows = [[it["key"], _spelled(it["value"])[:40], it["description"]] for it in found["settings"]]
+    table(["Setting", "Value", "Meaning"], rows)
+    if len(rows) > 1:
+        next_step("selftune config set SETTING VALUE", f"or edit {home_relative(found['path'])}")
+
+
+def _spelled(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

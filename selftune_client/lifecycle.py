@@ -1,0 +1,118 @@
+"""Starts and stops the daemon's process. Its lock, not its socket or its pid, says whether it runs."""
+
+import contextlib
+import fcntl
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+
+from selftune_client import locations
+from selftune_client.errors import Failure
+
+START_SECONDS = 60
+STOP_SECONDS = 15
+
+
+def running_pid() -> int | None:
+    """Zero while a daemon that has just started has not written its pid."""
+    with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+        with locations.lock_path(locations.state_folder()).open("rb") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return int(lock.read() or 0)
+    return None
+
+
+def start(*options: str) -> bool:
+    """Returns once a daemon listens: true if this call started it."""
+    with _taking_turns():
+        return _start(options)
+
+
+def stop() -> bool:
+    if running_pid() is None:
+        return False
+    with _taking_turns():
+        return _stop()
+
+
+def restart(only_pid: int | None = None) -> None:
+    """With `only_pid`, do nothing if another command has replaced that daemon meanwhile."""
+    with _taking_turns():
+        if only_pid is None or running_pid() == only_pid:
+            _stop()
+        _start(())
+
+
+@contextlib.contextmanager
+def _taking_turns() -> Iterator[None]:
+    state = locations.state_folder()
+    try:
+        state.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder = os.open(state, os.O_RDONLY)
+    except OSError as error:
+        message = f"Could not use {state}: {error.strerror}."
+        raise Failure("STORAGE_FAILED", message, "Check it, or set SELFTUNE_CONFIG_DIR.") from error
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(folder)
+
+
+def _start(options: tuple[str, ...]) -> bool:
+    if not _wait_until(lambda: _listening() or running_pid() is None, START_SECONDS):
+        raise Failure("DAEMON_STUCK", "The daemon is running but does not listen.", "Run `selftune daemon restart`.")
+    if _listening():
+        return False
+    command = [sys.executable, "-P", "-m", "selftuned.main", "--detached", *options]
+    crashes = locations.log_path(locations.state_folder()).with_name("stderr.log")
+    crashes.parent.mkdir(mode=0o700, exist_ok=True)
+    with open(os.open(crashes, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as stderr:
+        env = {**os.environ, "SELFTUNE_CONFIG_DIR": str(locations.state_folder())}
+        daemon = subprocess.Popen(
+            command, cwd="/", env=env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=stderr, start_new_session=True
+        )
+    assert daemon.stdout is not None
+    if refusal := daemon.stdout.read():
+        failure = Failure(**json.loads(refusal)["error"])
+        if failure.code == "ALREADY_RUNNING":  # the service manager was quicker
+            return _start(options)
+        raise failure
+    if not _listening():
+        raise Failure("DAEMON_FAILED", "The daemon exited while starting.", f"Its last words are in {crashes}.")
+    return True
+
+
+def _stop() -> bool:
+    _wait_until(lambda: running_pid() != 0, 2)
+    if not (pid := running_pid()):
+        return False
+    with contextlib.suppress(ProcessLookupError):
+        os.kill(pid, signal.SIGTERM)
+        os.kill(pid, signal.SIGCONT)
+        if not _wait_until(lambda: running_pid() != pid, STOP_SECONDS):
+            os.kill(pid, signal.SIGKILL)
+            _wait_until(lambda: running_pid() != pid, STOP_SECONDS)
+    return True
+
+
+def _listening() -> bool:
+    with socket.socket(socket.AF_UNIX) as probe:
+        probe.settimeout(1)
+        return probe.connect_ex(str(locations.socket_path(locations.state_folder()))) == 0
+
+
+def _wait_until(ready: Callable[[], bool], seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while not ready():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.01)
+    return True

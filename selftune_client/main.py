@@ -1,0 +1,23 @@
+"""The entry point. A hook takes a short cut, because importing the CLI's libraries takes longer than a hook may."""
+
+import sys
+
+HOOK_NAMES = ("prompt-log", "auto-activate", "skill-change-guard", "evolution-guard", "skill-eval", "session-stop")
+
+
+def main() -> None:
+    words = sys.argv[1:]
+    if words[:1] == ["hook"] and "--help" not in words and not (sys.stdin and sys.stdin.isatty()):
+        sys.exit(run_hook(words[1] if len(words) > 1 else ""))
+
+    from selftune_client.cli import run
+
+    sys.exit(run(words))
+
+
+def run_hook(name: str) -> int:
+    from selftune_client import locations
+    from selftune_client.relay import relay
+
+    route = f"claude_code/{name}" if name in HOOK_NAMES else ""
+    return relay(str(locations.socket_path(locations.state_folder())), route)

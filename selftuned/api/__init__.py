@@ -1,0 +1,1 @@
+"""The HTTP API. A route translates and holds no decisions."""

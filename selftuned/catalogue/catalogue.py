@@ -1,0 +1,91 @@
+"""Keeps the current snapshot of the skills. Get it with `runtime.part(Catalogue)`."""
+
+import contextlib
+import os
+import threading
+from pathlib import Path
+
+from sqlalchemy import insert, select, update
+
+from selftuned.agents.protocol import Agent, SkillView
+from selftuned.catalogue.identity import Sighting, record_sightings
+from selftuned.catalogue.snapshot import Place, Skill, Snapshot
+from selftuned.runtime.context import Runtime
+from selftuned.skills.walk import load
+from selftuned.store.tables.skills import projects, skills
+
+
+class Catalogue:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._lock = threading.Lock()
+        self._recorded: object = None
+        self._ids: dict[Path, tuple[int, float]] = {}
+        self.latest = Snapshot()  # as of the last refresh; costs nothing, so hooks may read it
+
+    def refresh(self, cwd: str = "", also: Path | None = None) -> Snapshot:
+        """Look at the disk again. `cwd` is one more project to look in, and `also` one more SKILL.md to know."""
+        with self._lock:
+            agents = {agent.name: agent for agent in self._runtime.present_agents()}
+            found, named = self._search(agents, cwd)
+            real = {path: path.resolve() for path in {view.path for views in found.values() for view in views}}
+            finders: dict[Path, dict[str, SkillView]] = {path: {} for path in [*named, *filter(None, [also])]}
+            for (agent, _), views in found.items():
+                for view in sorted(views, key=lambda view: view.rank):
+                    finders.setdefault(real[view.path], {}).setdefault(agent, view)
+            known = self._identify(finders, also)
+            views_by_place = {
+                place: {view: known[real[view.path]].id for view in views if real[view.path] in known}
+                for place, views in found.items()
+            }
+            self.latest = Snapshot(agents, {skill.id: skill for skill in known.values()}, views_by_place)
+            return self.latest
+
+    def forget_rows(self) -> None:
+        """Call after changing the skills table, so that the next refresh reads it."""
+        self._recorded = None
+
+    def _search(self, agents: dict[str, Agent], cwd: str) -> tuple[dict[Place, list[SkillView]], list[Path]]:
+        with self._runtime.db.read() as connection:
+            places = [(row.agent, row.path) for row in connection.execute(select(projects))]
+            named = [Path(path) for path in connection.scalars(select(skills.c.real_path).where(skills.c.named))]
+        visiting = {(agent, cwd) for agent in agents if cwd} - set(places)
+        found = {(name, ""): agent.skills.find(None) for name, agent in agents.items()}
+        for name, folder in [*places, *visiting]:
+            if name in agents and os.path.isdir(folder) and (views := agents[name].skills.find(Path(folder))):
+                found[name, folder] = views
+        if new := [{"agent": name, "path": folder} for name, folder in visiting & found.keys()]:
+            with self._runtime.db.write() as connection:
+                connection.execute(insert(projects).prefix_with("OR IGNORE"), new)
+        return found, named
+
+    def _identify(self, finders: dict[Path, dict[str, SkillView]], also: Path | None) -> dict[Path, Skill]:
+        first = {path: next(iter(views.values()), None) for path, views in finders.items()}
+        seen = {}
+        for path, view in first.items():
+            file, project = load(path), view.project if view else None
+            name = view.name if view else file.name or path.parent.name
+            with contextlib.suppress(OSError):
+                seen[path] = Sighting(name, project and str(project), file.description, path.stat().st_mtime)
+        newly_named = also is not None and not finders[also]
+        if seen != self._recorded or newly_named:
+            with self._runtime.db.write() as connection:
+                rows = record_sightings(connection, seen, self._runtime.now())
+                if newly_named:
+                    connection.execute(update(skills).where(skills.c.real_path == str(also)).values(named=True))
+            self._recorded, self._ids = seen, {path: (row.id, row.offered_since) for path, row in rows.items()}
+        return {
+            path: Skill(
+                id=self._ids[path][0],
+                name=sighting.name,
+                path=view.path if (view := first[path]) else path,
+                real_path=path,
+                description=sighting.description,
+                body=load(path).body,
+                scope=view.scope if view else None,
+                project=view.project if view else None,
+                offered_since=self._ids[path][1],
+                agents=tuple(finders[path]),
+            )
+            for path, sighting in seen.items()
+        }

@@ -1,0 +1,85 @@
+"""Decides which sessions and records may be stored: not excluded ones, forgotten ones, or our own calls."""
+
+import fnmatch
+import os
+from collections.abc import Iterable
+
+from sqlalchemy import Connection, delete, insert, select
+
+from selftuned.agents.records import Batch, Session
+from selftuned.base.processes import SCRATCH_PREFIX
+from selftuned.runtime.context import Runtime
+from selftuned.store.queries import among
+from selftuned.store.tables.timeline import forgotten_keys, forgotten_periods, ignored_sessions, sessions
+
+
+def is_within(cwd: str, folders: Iterable[str]) -> bool:
+    return any(f"{cwd}/".startswith(f"{folder.rstrip('/')}/") for folder in folders)
+
+
+def is_excluded(runtime: Runtime, cwd: str) -> bool:
+    if f"/{SCRATCH_PREFIX}" in cwd:
+        return True
+    named = [str(runtime.host.expand(pattern)) for pattern in runtime.settings.privacy.excluded_projects]
+    if not named or not cwd:
+        return False
+    patterns = {*named, *map(os.path.realpath, named)}
+    return any(
+        is_within(form, patterns) or any(fnmatch.fnmatchcase(f"{form}/", f"{pattern}/*") for pattern in patterns)
+        for form in {cwd, os.path.realpath(cwd)}
+    )
+
+
+def admit(runtime: Runtime, connection: Connection, agent: str, batch: Batch) -> Batch:
+    periods = connection.execute(select(forgotten_periods)).all()
+    floor = max((period.before for period in periods if period.project is None), default=float("-inf"))
+    projects = [(period.project, period.before) for period in periods if period.project]
+    barred = _barred_sessions(runtime, connection, agent, batch, projects)
+    keys = [record.key for records in (batch.prompts, batch.uses, batch.activities) for record in records]
+    forgotten = select(forgotten_keys.c.key).where(forgotten_keys.c.agent == agent, among(forgotten_keys.c.key, keys))
+    gone = set(connection.scalars(forgotten))
+
+    def passes(session: str, at: float, key: str = "") -> bool:
+        return at >= floor and session not in barred and key not in gone
+
+    kept = Batch(
+        prompts=[prompt for prompt in batch.prompts if prompt.text and passes(prompt.session, prompt.at, prompt.key)],
+        uses=[use for use in batch.uses if passes(use.session, use.at, use.key)],
+        activities=[work for work in batch.activities if passes(work.session, work.at, work.key)],
+    )
+    alive = {record.session for records in (kept.prompts, kept.uses) for record in records}
+    kept.listings = [it for it in batch.listings if it.session in alive or passes(it.session, it.at)]
+    kept.sessions = [
+        Session(it.id, it.cwd, max(it.at, floor)) for it in batch.sessions if it.id in alive or passes(it.id, it.at)
+    ]
+    return kept
+
+
+def _barred_sessions(
+    runtime: Runtime, connection: Connection, agent: str, batch: Batch, forgotten_projects: list[tuple[str, float]]
+) -> set[str]:
+    """The verdict is stored, because a session's later records, and its subagents', do not say where it ran."""
+    named = {it.session for records in (batch.prompts, batch.uses, batch.activities, batch.listings) for it in records}
+    named |= {session.id for session in batch.sessions}
+    ours = ignored_sessions.c.agent == agent
+    rows = connection.execute(select(ignored_sessions).where(ours, among(ignored_sessions.c.external_id, named)))
+    before = {row.external_id: row.forgotten for row in rows}
+    stored = select(sessions).where(sessions.c.agent == agent, among(sessions.c.external_id, named), sessions.c.cwd != "")
+    located = [Session(row.external_id, row.cwd, row.started_at) for row in connection.execute(stored)]
+    located += [session for session in batch.sessions if session.cwd]
+    excluded = {cwd for cwd in {session.cwd for session in located} if is_excluded(runtime, cwd)}
+
+    verdicts = {name: forgotten for name, forgotten in before.items() if forgotten}
+    for session in located:
+        if any(session.at < until and is_within(session.cwd, [project]) for project, until in forgotten_projects):
+            verdicts[session.id] = True
+        elif session.cwd in excluded:
+            verdicts.setdefault(session.id, False)
+    if welcome_again := (before.keys() & {session.id for session in located}) - verdicts.keys():
+        connection.execute(delete(ignored_sessions).where(ours, among(ignored_sessions.c.external_id, welcome_again)))
+    if new := {name: forgotten for name, forgotten in verdicts.items() if before.get(name) != forgotten}:
+        values = [{"agent": agent, "external_id": name, "forgotten": forgotten} for name, forgotten in new.items()]
+        connection.execute(insert(ignored_sessions).prefix_with("OR REPLACE"), values)
+        unplaced = delete(sessions).where(sessions.c.agent == agent, sessions.c.cwd == "")
+        connection.execute(unplaced.where(among(sessions.c.external_id, new)))
+    return (before.keys() - welcome_again) | verdicts.keys()

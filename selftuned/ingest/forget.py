@@ -1,0 +1,116 @@
+"""Removes history, with everything derived from it, and keeps a later sync from bringing it back."""
+
+import os
+from collections.abc import Callable
+from datetime import datetime
+
+from pydantic import Field
+from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, literal, select, update
+
+from selftuned.base.errors import SelftuneError
+from selftuned.base.views import Request, View
+from selftuned.ingest.door import is_within
+from selftuned.ingest.linking import mark_changed
+from selftuned.runtime.context import Runtime
+from selftuned.store.queries import among
+from selftuned.store.schema import whole_schema
+from selftuned.store.tables import timeline
+from selftuned.store.tables.columns import QUOTES_PROMPTS
+from selftuned.store.tables.skills import projects
+from selftuned.store.tables.timeline import activities, listings, offers, prompts, sessions, uses
+
+_SHORTEST_PREFIX = 6
+
+
+class ForgetRequest(Request):
+    session: str | None = Field(None, description="A session's id, or its first characters.")
+    project: str | None = Field(None, description="An absolute folder: every session so far in or below it.")
+    before: datetime | None = Field(None, description="Everything older than this.")
+    dry_run: bool = False
+
+
+class Forgotten(View):
+    dry_run: bool
+    sessions: int
+    prompts: int
+
+
+def forget(runtime: Runtime, request: ForgetRequest) -> Forgotten:
+    if sum(map(bool, (request.session, request.project, request.before))) != 1:
+        raise SelftuneError("MISSING_FLAG", "Say what to forget.", "Give one of --session, --project and --before.")
+    with runtime.db.write(durable=True) as connection:
+        chosen, erase = _plan(runtime, connection, request)
+        counts = select(func.count(prompts.c.session_id.distinct()), func.count()).where(chosen)
+        session_count, prompt_count = connection.execute(counts).one()
+        if not request.dry_run:
+            erase()
+            _erase_traces(connection)
+    if not request.dry_run:
+        runtime.db.scrub()
+        runtime.history_forgotten.send()
+        runtime.history_changed.send()
+    return Forgotten(dry_run=request.dry_run, sessions=session_count, prompts=prompt_count)
+
+
+def _plan(
+    runtime: Runtime, connection: Connection, request: ForgetRequest
+) -> tuple[ColumnElement[bool], Callable[[], None]]:
+    """The prompts that go, and the action that removes them."""
+    if request.before:
+        # A date in the future must not silence the sessions to come.
+        before = min(request.before.timestamp(), runtime.now())
+        return prompts.c.at < before, lambda: _erase_period(connection, before)
+    named = str(runtime.host.expand(request.project or ""))
+    folders = {named, os.path.realpath(named)} if request.project else set()
+    if request.project:
+        ids = [row.id for row in connection.execute(select(sessions.c["id", "cwd"])) if is_within(row.cwd, folders)]
+    else:
+        ids = _sessions_named(connection, request.session or "")
+
+    def erase() -> None:
+        _erase_sessions(connection, ids)
+        for folder in folders:
+            connection.execute(insert(timeline.forgotten_periods).values(project=folder, before=runtime.now()))
+        inside = [path for path in connection.scalars(select(projects.c.path)) if is_within(path, folders)]
+        connection.execute(delete(projects).where(among(projects.c.path, inside)))
+
+    return among(prompts.c.session_id, ids), erase
+
+
+def _sessions_named(connection: Connection, name: str) -> list[int]:
+    ids = connection.scalars(select(sessions.c.id).where(sessions.c.external_id == name)).all()
+    if not ids and len(name) >= _SHORTEST_PREFIX:
+        starts = sessions.c.external_id.startswith(name, autoescape=True)
+        ids = connection.scalars(select(sessions.c.id).where(starts)).all()
+        if len(ids) > 1:
+            raise SelftuneError("AMBIGUOUS_SESSION", f"{len(ids)} sessions start with {name}.", "Give the whole id.")
+    if not ids:
+        raise SelftuneError("SESSION_NOT_FOUND", f"There is no session {name}.", "Run `selftune sessions`.")
+    return list(ids)
+
+
+def _erase_sessions(connection: Connection, ids: list[int]) -> None:
+    barred = select(sessions.c.agent, sessions.c.external_id, literal(True)).where(among(sessions.c.id, ids))
+    columns = ["agent", "external_id", "forgotten"]
+    connection.execute(insert(timeline.ignored_sessions).prefix_with("OR REPLACE").from_select(columns, barred))
+    for table in (prompts, uses, activities):
+        keys = select(table.c.agent, table.c.key).where(among(table.c.session_id, ids))
+        connection.execute(insert(timeline.forgotten_keys).prefix_with("OR IGNORE").from_select(["agent", "key"], keys))
+    connection.execute(delete(sessions).where(among(sessions.c.id, ids)))
+
+
+def _erase_period(connection: Connection, before: float) -> None:
+    connection.execute(insert(timeline.forgotten_periods).values(before=before))
+    connection.execute(delete(sessions).where(sessions.c.ended_at < before))
+    for table in (uses, activities, prompts):
+        connection.execute(delete(table).where(table.c.at < before))
+    straddling = update(sessions).where(sessions.c.started_at < before).values(started_at=before)
+    mark_changed(connection, list(connection.scalars(straddling.returning(sessions.c.id))))
+
+
+def _erase_traces(connection: Connection) -> None:
+    connection.execute(delete(listings).where(~exists().where(offers.c.listing_id == listings.c.id)))
+    connection.execute(update(timeline.sources).values(cursor=b""))  # a cursor holds the last turn's answer
+    for table in whole_schema().tables.values():
+        if table.info == QUOTES_PROMPTS:
+            connection.execute(delete(table))

@@ -1,0 +1,62 @@
+"""Holds what hooks reported until a background thread stores it, so that no hook waits for the database."""
+
+import threading
+from collections import deque
+
+from selftuned.agents.protocol import Agent
+from selftuned.agents.records import Batch, HookEvent, Prompt, Session, Use
+from selftuned.ingest.attribution import attach_uses
+from selftuned.ingest.reading import mask_prompts
+from selftuned.ingest.timeline import store_batch
+from selftuned.runtime.chores import Chore
+from selftuned.runtime.context import Runtime
+from selftuned.store.facts import get_fact, set_fact
+
+MAX_WAITING = 10_000  # past it the oldest are dropped, and the next sync finds them in the transcripts
+_GATHER_SECONDS = 0.2
+
+
+class Inbox:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._waiting: deque[tuple[Agent, Session, Prompt | None, list[Use]]] = deque(maxlen=MAX_WAITING)
+        self._flushing = threading.Lock()
+        self._chore = Chore(runtime, self._store_and_announce, _GATHER_SECONDS)
+        runtime.on_close.callback(self.flush)
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._waiting and not self._flushing.locked()
+
+    def add(self, agent: Agent, event: HookEvent) -> None:
+        if event.prompt or event.uses:
+            at = (event.prompt or event.uses[0]).at
+            self._waiting.append((agent, Session(event.session, event.cwd, at), event.prompt, event.uses))
+            self._chore.request()
+
+    def flush(self) -> None:
+        """On return, everything that hooks have reported can be queried."""
+        with self._flushing:
+            batches: dict[str, tuple[Agent, Batch]] = {}
+            while self._waiting:
+                agent, session, prompt, uses = self._waiting.popleft()
+                batch = batches.setdefault(agent.name, (agent, Batch()))[1]
+                batch.sessions.append(session)
+                batch.prompts += [prompt] if prompt else []
+                batch.uses += uses
+            for agent, batch in batches.values():
+                mask_prompts(batch)
+                with self._runtime.db.write() as connection:
+                    store_batch(self._runtime, agent, batch, provisional=True)
+                    set_fact(connection, f"last_hook:{agent.name}", self._runtime.now())
+            if any(batch.uses for _, batch in batches.values()):
+                attach_uses(self._runtime)
+
+    def last_delivery(self, agent: Agent) -> float | None:
+        with self._runtime.db.read() as connection:
+            at: float | None = get_fact(connection, f"last_hook:{agent.name}")
+        return at
+
+    def _store_and_announce(self) -> None:
+        self.flush()
+        self._runtime.history_changed.send()

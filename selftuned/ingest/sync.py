@@ -1,0 +1,203 @@
+"""Brings the timeline up to date with what the agents have on disk."""
+
+import contextlib
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future
+from datetime import datetime
+
+from pydantic import Field
+from sqlalchemy import delete, select
+
+from selftuned.agents.protocol import Agent
+from selftuned.agents.records import Batch, Source
+from selftuned.base.views import Request, View
+from selftuned.ingest.attribution import attach_uses
+from selftuned.ingest.inbox import Inbox
+from selftuned.ingest.linking import drop_unconfirmed
+from selftuned.ingest.reading import Reading, read_sources
+from selftuned.ingest.timeline import store_batch
+from selftuned.runtime.context import Runtime
+from selftuned.runtime.work import Work
+from selftuned.store.facts import get_fact, set_fact
+from selftuned.store.queries import among
+from selftuned.store.tables.timeline import sources
+
+# One transaction's worth: large enough to be cheap, small enough that a hook's write never waits long.
+_GROUP_BYTES = 24 << 20
+_GROUP_FILES = 100
+_WARNINGS_SHOWN = 20
+_SAVE_PLACE = """
+    INSERT INTO sources (agent, path, stamp, cursor, problem, damaged) VALUES (?, ?, ?, ?, ?, ?)
+    ON CONFLICT DO UPDATE SET stamp = excluded.stamp, cursor = excluded.cursor, problem = excluded.problem,
+        damaged = excluded.damaged + iif(?, 0, damaged)"""
+
+
+class SyncRequest(Request):
+    since: datetime | None = Field(None, description="Only sources modified at or after this time.")
+    dry_run: bool = False
+    force: bool = Field(False, description="Read everything again from its start.")
+    repair: bool = Field(True, description="Remove what hooks recorded and the transcripts do not bear out.")
+    only: str | None = Field(None, description="One agent.")
+    skip: list[str] = Field([], description="Agents to leave out.")
+
+
+class SourceCounts(View):
+    available: bool = False
+    scanned: int = 0
+    synced: int = 0
+    skipped: int = 0
+    failed: int = 0
+    damaged_lines: int = 0
+
+
+class Repair(View):
+    ran: bool
+    repaired_records: int = 0
+
+
+class SyncReport(View):
+    since: datetime | None = None
+    dry_run: bool = False
+    sources: dict[str, SourceCounts] = {}
+    repair: Repair
+    warnings: list[str] = []
+    total_elapsed_ms: int = 0
+
+
+class _Turnstile:
+    """Two readers of one source would each start from the same place."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._lock = threading.Lock()
+
+    @contextlib.contextmanager
+    def passage(self, work: Work) -> Iterator[None]:
+        while not self._lock.acquire(timeout=0.1):
+            work.report("Waiting for the sync that is under way")
+        try:
+            yield
+        finally:
+            self._lock.release()
+
+
+def sync(work: Work, request: SyncRequest) -> SyncReport:
+    started, runtime = time.perf_counter(), work.runtime
+    repair = Repair(ran=request.repair and not request.dry_run)
+    report = SyncReport(since=request.since, dry_run=request.dry_run, repair=repair)
+    agents = [runtime.agent(request.only)] if request.only else list(runtime.agents.values())
+    for agent in agents:
+        counts = report.sources[agent.command] = SourceCounts()
+        if agent.name in request.skip or agent.command in request.skip:
+            continue
+        with runtime.part(_Turnstile).passage(work):
+            found = sorted(agent.history.sources(), key=lambda source: source.path)
+            counts.available = bool(found) or agent.home.is_dir()
+            _read_changed(work, agent, found, request, report)
+            if not request.dry_run and not request.since and counts.available:
+                _note_whole_pass(runtime, agent, found)
+    if not request.dry_run:
+        _finish(runtime, report)
+    if len(report.warnings) > _WARNINGS_SHOWN:
+        report.warnings[_WARNINGS_SHOWN:] = [f"… and {len(report.warnings) - _WARNINGS_SHOWN} more."]
+    report.total_elapsed_ms = round(1000 * (time.perf_counter() - started))
+    return report
+
+
+def sync_sources(work: Work, agent: Agent, changed: list[Source]) -> None:
+    """Read just these, without looking through the rest."""
+    report = SyncReport(sources={agent.command: SourceCounts()}, repair=Repair(ran=True))
+    with work.runtime.part(_Turnstile).passage(work):
+        _read_changed(work, agent, changed, SyncRequest(), report)
+    _finish(work.runtime, report)
+
+
+def synced_agents(runtime: Runtime) -> list[str]:
+    """The agents whose whole history the user has had read."""
+    with runtime.db.read() as connection:
+        return list(get_fact(connection, "synced_agents", []))
+
+
+def _read_changed(work: Work, agent: Agent, found: list[Source], request: SyncRequest, report: SyncReport) -> None:
+    runtime, counts = work.runtime, report.sources[agent.command]
+    since = request.since.timestamp() if request.since else float("-inf")
+    wanted = {source.path: source for source in found if source.modified >= since}
+    places = select(sources).where(sources.c.agent == agent.name)
+    with runtime.db.read() as connection:
+        if not request.force:
+            stamps = places.with_only_columns(sources.c.path, sources.c.stamp).where(among(sources.c.path, wanted))
+            for path, stamp in connection.execute(stamps).all():
+                if wanted[path].stamp == stamp:
+                    del wanted[path]
+        resumed = [] if request.force else connection.execute(places.where(among(sources.c.path, wanted))).all()
+    counts.scanned, counts.synced, counts.skipped = len(found), len(wanted), len(found) - len(wanted)
+    if request.dry_run or not wanted:
+        return
+    runtime.part(Inbox).flush()
+    cursors = {row.path: row.cursor for row in resumed}
+    waiting = deque((source, cursors.get(source.path, b"")) for source in wanted.values())
+    reading: deque[Future[list[Reading]]] = deque()
+    done = 0
+    while waiting or reading:
+        work.report(f"Reading {agent.title} history", done, len(wanted))
+        while waiting and len(reading) <= 2 * runtime.workers.count:
+            reading.append(runtime.workers.submit(read_sources, agent.history, _next_group(waiting)))
+        readings = runtime.workers.result(reading.popleft())
+        _store(runtime, agent, readings, report)
+        waiting.extendleft((it.source, it.batch.cursor) for it in readings if it.batch.more)
+        done += sum(not it.batch.more for it in readings)
+
+
+def _next_group(waiting: deque[tuple[Source, bytes]]) -> list[tuple[Source, bytes]]:
+    group, size = list[tuple[Source, bytes]](), 0
+    while waiting and size < _GROUP_BYTES and len(group) < _GROUP_FILES:
+        group.append(waiting.popleft())
+        size += group[-1][0].size
+    return group
+
+
+def _store(runtime: Runtime, agent: Agent, readings: list[Reading], report: SyncReport) -> None:
+    """The records and the place after them commit together, so a crash loses and repeats nothing."""
+    counts, whole, places = report.sources[agent.command], Batch(), []
+    for reading in readings:
+        batch, path = reading.batch, reading.source.path
+        for kind in ("sessions", "prompts", "uses", "activities", "listings"):
+            getattr(whole, kind).extend(getattr(batch, kind))
+        stamp = "" if batch.more or reading.problem else reading.source.stamp
+        places.append((agent.name, path, stamp, batch.cursor, reading.problem, batch.damaged, reading.from_start))
+        counts.damaged_lines += batch.damaged
+        if reading.problem:
+            counts.synced, counts.failed = counts.synced - 1, counts.failed + 1
+        if warning := describe_trouble(path, reading.problem, batch.damaged):
+            report.warnings.append(warning)
+    with runtime.db.write() as connection:
+        report.repair.repaired_records += store_batch(runtime, agent, whole)
+        connection.exec_driver_sql(_SAVE_PLACE, places)
+
+
+def describe_trouble(path: str, problem: str | None, damaged: int) -> str:
+    if problem:
+        return f"{path}: {problem}"
+    return f"{path}: {damaged} damaged record{'s' * (damaged != 1)} skipped; the rest was read." if damaged else ""
+
+
+def _note_whole_pass(runtime: Runtime, agent: Agent, found: list[Source]) -> None:
+    with runtime.db.read() as connection:
+        known = connection.scalars(select(sources.c.path).where(sources.c.agent == agent.name)).all()
+    deleted = set(known) - {source.path for source in found}
+    earlier = synced_agents(runtime)
+    if deleted or agent.name not in earlier:
+        with runtime.db.write() as connection:
+            connection.execute(delete(sources).where(sources.c.agent == agent.name, among(sources.c.path, deleted)))
+            set_fact(connection, "synced_agents", sorted({*earlier, agent.name}))
+
+
+def _finish(runtime: Runtime, report: SyncReport) -> None:
+    if report.repair.ran:
+        with runtime.db.write() as connection:
+            report.repair.repaired_records += drop_unconfirmed(connection)
+    attach_uses(runtime)
+    if report.repair.repaired_records or any(counts.synced for counts in report.sources.values()):
+        runtime.history_changed.send()

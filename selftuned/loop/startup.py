@@ -1,0 +1,21 @@
+"""Starts the daemon's background work, after finishing whatever a crash left half done."""
+
+import logging
+
+from selftuned.base.errors import SelftuneError
+from selftuned.ingest.follow import Follower
+from selftuned.ingest.inbox import Inbox
+from selftuned.ingest.sync import sync
+from selftuned.runtime.context import Runtime
+from selftuned.runtime.jobs import Jobs
+
+log = logging.getLogger(__name__)
+
+
+def start_background(runtime: Runtime) -> None:
+    runtime.part(Inbox)
+    runtime.part(Jobs).recover([sync])
+    try:
+        runtime.part(Follower).start()
+    except SelftuneError as error:  # the daemon must stay up for `selftune config` to mend the settings
+        log.warning("%s %s", error.message, error.suggestion)

@@ -1,0 +1,21 @@
+"""What the loop may spend, what it has spent, and who pays."""
+
+from selftuned.base.views import View
+from selftuned.models.backends import backend_for, runner_for
+from selftuned.models.budget import Budget, Spending
+from selftuned.runtime.context import Runtime
+
+
+class Bill(View):
+    autonomy: bool
+    spending: Spending
+    billed_to: list[str]
+
+
+def describe_bill(runtime: Runtime) -> Bill:
+    settings, payers = runtime.settings, []
+    for agent in runtime.present_agents():
+        _, backend = backend_for(runtime, agent.name) or (None, None)
+        payers += [it.billing(settings.models.use_api_key) for it in (backend, runner_for(runtime, agent.name)) if it]
+    spending = runtime.part(Budget).spending()
+    return Bill(autonomy=settings.loop.autonomy, spending=spending, billed_to=list(dict.fromkeys(payers)))

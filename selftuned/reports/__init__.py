@@ -1,0 +1,1 @@
+"""Answers to questions about what selftune knows. Nothing here changes anything."""

@@ -1,0 +1,84 @@
+"""Sessions, with their prompts and the skills that each prompt caused to load."""
+
+from datetime import datetime
+
+from pydantic import Field
+from sqlalchemy import Connection, Select, func, select
+
+from selftuned.agents.records import Mode
+from selftuned.base.views import MAX_ID, Request, View
+from selftuned.runtime.context import Runtime
+from selftuned.store.queries import among
+from selftuned.store.tables.timeline import PROVISIONAL, activities, prompts, sessions, uses
+
+
+class SessionsRequest(Request):
+    all: bool = False
+    limit: int = Field(20, ge=1, le=10_000)
+    offset: int = Field(0, ge=0, le=MAX_ID)
+    agent: str | None = None
+    session: str | None = Field(None, description="A session's id, or its first characters.")
+
+
+class PromptView(View):
+    id: int
+    at: datetime
+    text: str
+    provisional: bool = Field(description="Only a hook has reported it so far.")
+
+
+class Invocation(View):
+    skill: str
+    mode: Mode
+    triggered: bool
+    at: datetime
+    prompt_id: int | None
+
+
+class SessionView(View):
+    session_id: str
+    agent: str
+    cwd: str
+    started_at: datetime
+    ended_at: datetime
+    prompts: list[PromptView] = []
+    invocations: list[Invocation] = []
+    tool_calls: int = 0
+    errors: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+class SessionList(View):
+    sessions: list[SessionView]
+    more: bool
+
+
+def list_sessions(runtime: Runtime, request: SessionsRequest) -> SessionList:
+    """Newest first."""
+    query = select(sessions).order_by(sessions.c.ended_at.desc(), sessions.c.id.desc()).offset(request.offset)
+    if request.agent:
+        query = query.where(sessions.c.agent == runtime.agent(request.agent).name)
+    if request.session:
+        query = query.where(sessions.c.external_id.startswith(request.session, autoescape=True))
+    with runtime.db.read() as connection:
+        found = list(describe_sessions(connection, query if request.all else query.limit(request.limit + 1)).values())
+    page = found if request.all else found[: request.limit]
+    return SessionList(sessions=page, more=len(found) > len(page))
+
+
+def describe_sessions(connection: Connection, query: Select) -> dict[int, SessionView]:  # type: ignore[type-arg]
+    """By row id, for a query of whole rows of `sessions`."""
+    views = {row.id: SessionView(session_id=row.external_id, **row._mapping) for row in connection.execute(query)}
+    typed = select(prompts.c["id", "session_id", "at", "text"], (prompts.c.standing == PROVISIONAL).label("provisional"))
+    for row in connection.execute(typed.where(among(prompts.c.session_id, views)).order_by(prompts.c.at, prompts.c.id)):
+        views[row.session_id].prompts.append(PromptView.model_validate(row))
+    loaded = select(uses.c["session_id", "mode", "triggered", "at", "prompt_id"], uses.c.name.label("skill"))
+    for row in connection.execute(loaded.where(among(uses.c.session_id, views)).order_by(uses.c.at, uses.c.id)):
+        views[row.session_id].invocations.append(Invocation.model_validate(row))
+    sums = [func.sum(column) for column in activities.c["tool_calls", "errors", "input_tokens", "output_tokens"]]
+    totals = select(activities.c.session_id, *sums).where(among(activities.c.session_id, views))
+    for session_id, *counts in connection.execute(totals.group_by(activities.c.session_id)):
+        view = views[session_id]
+        view.tool_calls, view.errors, view.input_tokens, view.output_tokens = counts
+    return views

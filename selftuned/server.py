@@ -1,0 +1,136 @@
+"""One daemon per state folder: take the lock, open the database, bind the socket, serve until told to stop."""
+
+import contextlib
+import fcntl
+import gc
+import logging
+import os
+import signal
+import socket
+import sys
+import time
+from collections.abc import Iterator
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
+
+import uvicorn
+
+from selftune_client import __version__, locations
+from selftuned.api.app import BuildCheck, build_api
+from selftuned.api.hook_route import HookRoute
+from selftuned.base.errors import SelftuneError
+from selftuned.base.secrets import mask_secrets
+from selftuned.loop.startup import start_background
+from selftuned.runtime.context import Runtime
+from selftuned.runtime.jobs import Jobs
+from selftuned.setup.relay import update_relay
+
+log = logging.getLogger(__name__)
+
+LOG_BYTES = 2 << 20
+LOG_FILES = 3
+_LOCK_ATTEMPTS = 20  # a CLI that checks whether we run holds the lock for an instant
+
+
+class _MaskingFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return mask_secrets(super().format(record))
+
+
+class _Server(uvicorn.Server):
+    runtime: Runtime
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self.runtime.part(Jobs).cancel_all()  # first, or requests that wait for a job would hold the exit up
+        await super().shutdown(sockets)
+
+
+def serve(state: Path, detached: bool) -> None:
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    signal.signal(signal.SIGINT, lambda *_: sys.exit(0))
+    with _only_instance(state):
+        _start_logging(locations.log_path(state), echo=not detached)
+        with contextlib.closing(Runtime(state)) as runtime, _bound(locations.socket_path(state)) as listener:
+            with contextlib.suppress(SelftuneError):  # `doctor` reports a relay that is out of date
+                update_relay(runtime)
+            start_background(runtime)
+            config = uvicorn.Config(
+                HookRoute(runtime, BuildCheck(build_api(runtime))),
+                interface="asgi3",
+                lifespan="off",
+                ws="none",
+                log_config=None,
+                log_level="warning",
+                access_log=False,
+                proxy_headers=False,
+                server_header=False,
+                date_header=False,
+                timeout_graceful_shutdown=3,
+            )
+            server = _Server(config)
+            server.runtime = runtime
+            _favour_hooks()
+            log.info("selftuned %s is listening, as process %d.", __version__, os.getpid())
+            if detached:
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            try:
+                server.run([listener])
+            finally:
+                log.info("Stopping.")
+
+
+def _favour_hooks() -> None:
+    sys.setswitchinterval(0.0005)  # a hook would otherwise wait up to 5 ms for a busy thread, several times over
+    gc.freeze()  # and tens of ms for a full collection to walk the imported modules
+
+
+@contextlib.contextmanager
+def _only_instance(state: Path) -> Iterator[None]:
+    try:
+        state.mkdir(mode=0o700, parents=True, exist_ok=True)
+        lock = locations.lock_path(state).open("a+b", buffering=0)
+    except OSError as error:
+        message = f"Could not use {state}: {error.strerror}."
+        raise SelftuneError("STORAGE_FAILED", message, "Check it, or set SELFTUNE_CONFIG_DIR.") from error
+    with lock:
+        for _ in range(_LOCK_ATTEMPTS):
+            with contextlib.suppress(BlockingIOError):
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            time.sleep(0.01)
+        else:
+            raise SelftuneError("ALREADY_RUNNING", "The daemon is already running.", "Run `selftune daemon status`.")
+        state.chmod(0o700)
+        with contextlib.suppress(OSError):  # on a full disk
+            lock.truncate(0)
+            lock.write(b"%d" % os.getpid())
+        yield
+
+
+@contextlib.contextmanager
+def _bound(path: Path) -> Iterator[socket.socket]:
+    path.parent.mkdir(mode=0o700, exist_ok=True)
+    folder = path.parent.stat()
+    if folder.st_uid != os.geteuid() or folder.st_mode & 0o077:
+        message = f"{path.parent} is not private to you, so the socket cannot go there."
+        raise SelftuneError("UNSAFE_FOLDER", message, "Remove it, or set SELFTUNE_CONFIG_DIR to a shorter path.")
+    path.unlink(missing_ok=True)  # we hold the lock, so it is a dead daemon's
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(str(path))
+        path.chmod(0o600)
+        listener.listen(socket.SOMAXCONN)
+        try:
+            yield listener
+        finally:
+            path.unlink(missing_ok=True)
+
+
+def _start_logging(path: Path, echo: bool) -> None:
+    path.parent.mkdir(exist_ok=True)
+    handlers: list[logging.Handler] = [RotatingFileHandler(path, "a", LOG_BYTES, LOG_FILES - 1, "utf-8")]
+    handlers += [logging.StreamHandler()] if echo else []
+    for handler in handlers:
+        handler.setFormatter(_MaskingFormatter("%(asctime)s %(levelname)s %(message)s"))
+    logging.basicConfig(level=logging.WARNING, handlers=handlers)
+    logging.getLogger("selftuned").setLevel(logging.INFO)
+    logging.raiseExceptions = False

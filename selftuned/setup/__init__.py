@@ -1,0 +1,1 @@
+"""Setting selftune up, checking the setup, and taking it down."""
