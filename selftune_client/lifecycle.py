@@ -20,12 +20,12 @@ STOP_SECONDS = 15
 
 def running_pid() -> int | None:
     """Zero while a daemon that has just started has not written its pid."""
-    with contextlib.suppress(FileNotFoundError, NotADirectoryError):
-        with locations.lock_path(locations.state_folder()).open("rb") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            except BlockingIOError:
-                return int(lock.read() or 0)
+    path = locations.lock_path(locations.state_folder())
+    with contextlib.suppress(FileNotFoundError, NotADirectoryError), path.open("rb") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return int(lock.read() or 0)
     return None
 
 
@@ -77,7 +77,13 @@ def _start(options: tuple[str, ...]) -> bool:
     with open(os.open(crashes, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as stderr:
         env = {**os.environ, "SELFTUNE_CONFIG_DIR": str(locations.state_folder())}
         daemon = subprocess.Popen(
-            command, cwd="/", env=env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=stderr, start_new_session=True
+            command,
+            cwd="/",
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=stderr,
+            start_new_session=True,
         )
     assert daemon.stdout is not None
     if refusal := daemon.stdout.read():

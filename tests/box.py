@@ -90,7 +90,9 @@ class Box(Home):
 
     def run(self, *words, stdin=""):
         command = [self.program, *map(str, words)]
-        return subprocess.run(command, env=self.env, cwd=self.project, input=stdin, text=True, capture_output=True, timeout=240)
+        return subprocess.run(
+            command, env=self.env, cwd=self.project, input=stdin, text=True, capture_output=True, timeout=240
+        )
 
     def text(self, *words):
         done = self.run(*words)
@@ -108,7 +110,9 @@ class Box(Home):
         return json.loads(done.stderr.splitlines()[-1])["error"]
 
     def http(self):
-        return httpx.Client(transport=httpx.HTTPTransport(uds=str(self.socket), verify=False), base_url="http://selftune", timeout=120)
+        return httpx.Client(
+            transport=httpx.HTTPTransport(uds=str(self.socket), verify=False), base_url="http://selftune", timeout=120
+        )
 
     def hook(self, agent="claude_code", **event):
         with self.http() as client:

@@ -4,6 +4,7 @@ import psutil
 import pytest
 
 pytest_plugins = [
+    "tests.box",
     "tests.standin.fixture",
 ]
 

@@ -51,7 +51,9 @@ def logs(
     path, found = locations.log_path(locations.state_folder()), []
     with contextlib.suppress(FileNotFoundError):
         found = path.read_text("utf-8", "replace").splitlines()[-lines:]
-    show({"path": str(path), "lines": found}, as_json, lambda log: print("\n".join(log["lines"]) or "The log is empty."))
+    show(
+        {"path": str(path), "lines": found}, as_json, lambda log: print("\n".join(log["lines"]) or "The log is empty.")
+    )
 
 
 def _describe(state: dict[str, Any]) -> None:
@@ -62,4 +64,6 @@ def _describe(state: dict[str, Any]) -> None:
         print(f"The daemon (process {state['pid']}) is running but does not answer.")
         next_step("selftune daemon restart")
     else:
-        print(f"selftuned {state['version']} is running as process {state['pid']}, at {home_relative(state['socket'])}.")
+        print(
+            f"selftuned {state['version']} is running as process {state['pid']}, at {home_relative(state['socket'])}."
+        )

@@ -122,7 +122,9 @@ def _describe_one(found: dict[str, Any]) -> None:
     print(f"{counted(session['tool_calls'], 'tool call')}, {counted(session['errors'], 'error')}, {tokens}\n")
     rows = []
     for prompt in session["prompts"]:
-        loaded = [f"{use['skill']} ({use['mode']})" for use in session["invocations"] if use["prompt_id"] == prompt["id"]]
+        loaded = [
+            f"{use['skill']} ({use['mode']})" for use in session["invocations"] if use["prompt_id"] == prompt["id"]
+        ]
         rows.append([str(prompt["id"]), ago(prompt["at"]), ", ".join(loaded), prompt["text"][:500]])
     table(["Prompt", "When", "Skills", "Text"], rows)
     next_step("selftune misses")

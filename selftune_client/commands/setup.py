@@ -66,7 +66,9 @@ def get_setting(key: Key, as_json: AsJson = False) -> None:
 
 @config.command("set", context_settings={"ignore_unknown_options": True})
 def set_setting(
-    key: Key, values: Annotated[list[str], typer.Argument(help="Its value, or a list's items.")], as_json: AsJson = False
+    key: Key,
+    values: Annotated[list[str], typer.Argument(help="Its value, or a list's items.")],
+    as_json: AsJson = False,
 ) -> None:
     """Change one setting. It applies at once."""
     show(transport.post("/config", key=key, values=values), as_json, _describe_config)

@@ -58,7 +58,7 @@ def file_source(path: str, *companions: str) -> Source | None:
 
 
 class JsonlHistory(ABC, Generic[Record, State]):
-    """A `History` of transcript files. A subclass says what one record means, given the state that earlier ones left."""
+    """A `History` of transcript files. A subclass says what a record means, given the state that earlier ones left."""
 
     suffixes: ClassVar[tuple[str, ...]] = (".jsonl",)
     known_types: ClassVar[frozenset[str]]  # a record of these types that does not decode is damaged, not just new

@@ -2,7 +2,6 @@
 
 from pydantic import BaseModel, ConfigDict
 
-
 MAX_ID = 2**63 - 1  # what SQLite can look up
 
 

@@ -4,8 +4,9 @@ import contextlib
 import os
 import threading
 from pathlib import Path
+from typing import Any
 
-from sqlalchemy import insert, select, update
+from sqlalchemy import Row, insert, select, update
 
 from selftuned.agents.protocol import Agent, SkillView
 from selftuned.catalogue.identity import Sighting, record_sightings
@@ -20,7 +21,7 @@ class Catalogue:
         self._runtime = runtime
         self._lock = threading.Lock()
         self._recorded: object = None
-        self._ids: dict[Path, tuple[int, float]] = {}
+        self._rows: dict[Path, Row[Any]] = {}
         self.latest = Snapshot()  # as of the last refresh; costs nothing, so hooks may read it
 
     def refresh(self, cwd: str = "", also: Path | None = None) -> Snapshot:
@@ -73,18 +74,19 @@ class Catalogue:
                 rows = record_sightings(connection, seen, self._runtime.now())
                 if newly_named:
                     connection.execute(update(skills).where(skills.c.real_path == str(also)).values(named=True))
-            self._recorded, self._ids = seen, {path: (row.id, row.offered_since) for path, row in rows.items()}
+            self._recorded, self._rows = seen, rows
         return {
             path: Skill(
-                id=self._ids[path][0],
+                id=self._rows[path].id,
                 name=sighting.name,
                 path=view.path if (view := first[path]) else path,
                 real_path=path,
                 description=sighting.description,
+                purpose=sighting.description if self._rows[path].purpose is None else self._rows[path].purpose,
                 body=load(path).body,
                 scope=view.scope if view else None,
                 project=view.project if view else None,
-                offered_since=self._ids[path][1],
+                offered_since=self._rows[path].offered_since,
                 agents=tuple(finders[path]),
             )
             for path, sighting in seen.items()

@@ -7,8 +7,9 @@ from typing import Any
 from sqlalchemy import Connection, Row, insert, select, update
 
 from selftuned.base.secrets import mask_secrets
+from selftuned.catalogue.snapshot import Skill
 from selftuned.store.queries import among
-from selftuned.store.tables.skills import descriptions, skills
+from selftuned.store.tables.skills import descriptions, rewrites, skills
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,15 @@ def record_sightings(connection: Connection, seen: dict[Path, Sighting], now: fl
         _update(connection, row, path, sighting, now)
     if vanished := [row.id for row in gone if row.present]:
         connection.execute(update(skills).where(among(skills.c.id, vanished)).values(present=False))
-    return {Path(row.real_path): row for row in connection.execute(select(skills).where(skills.c.present))}
+    rewritten = (rewrites.c.skill_id == skills.c.id) & (rewrites.c.text == skills.c.description)
+    present = select(skills, rewrites.c.purpose).outerjoin(rewrites, rewritten).where(skills.c.present)
+    return {Path(row.real_path): row for row in connection.execute(present)}
+
+
+def note_rewrite(connection: Connection, skill: Skill, description: str) -> None:
+    """Call before a deploy writes this description, so that the skill's `purpose` stays what its author wrote."""
+    texts = {"text": mask_secrets(description.strip()), "purpose": mask_secrets(skill.purpose)}
+    connection.execute(insert(rewrites).prefix_with("OR REPLACE").values(skill_id=skill.id, **texts))
 
 
 def add_skill(connection: Connection, name: str, since: float) -> Row[Any]:

@@ -52,7 +52,9 @@ def _by_name(snapshot: Snapshot, name: str, cwd: str) -> Skill:
     matches = [skill for skill in matches if skill.id in in_reach] or matches
     if len(matches) > 1:
         paths = ", ".join(str(skill.path) for skill in matches)
-        raise SelftuneError("AMBIGUOUS_SKILL", f"Several skills are named {name}: {paths}.", "Choose with --skill-path.")
+        raise SelftuneError(
+            "AMBIGUOUS_SKILL", f"Several skills are named {name}: {paths}.", "Choose with --skill-path."
+        )
     return matches[0]
 
 

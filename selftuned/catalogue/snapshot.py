@@ -16,6 +16,7 @@ class Skill:
     path: Path  # of SKILL.md, as found
     real_path: Path
     description: str
+    purpose: str  # the description before any deploy: what measures a change must not be moved by it
     body: str
     scope: Scope | None  # None: no agent finds it, as with a draft
     project: Path | None
@@ -58,7 +59,9 @@ class Snapshot:
 
     def home_of(self, skill: Skill, agent: str) -> str:
         """A session folder in which the agent finds the skill."""
-        return next((cwd for (name, cwd), views in self.views.items() if name == agent and skill.id in views.values()), "")
+        return next(
+            (cwd for (name, cwd), views in self.views.items() if name == agent and skill.id in views.values()), ""
+        )
 
     def _place(self, agent: str, cwd: str) -> Place:
         return (agent, cwd if (agent, cwd) in self.views else "")

@@ -14,7 +14,7 @@ from selftuned.store.tables.skills import skills
 from selftuned.store.tables.timeline import sessions, uses
 
 _WAITING = (
-    select(uses.c["id", "session_id", "agent", "name", "path", "mode", "at"], sessions.c.cwd)
+    select(*uses.c["id", "session_id", "agent", "name", "path", "mode", "at"], sessions.c.cwd)
     .join(sessions)
     .where(text("attached = 0"))  # written as its partial index is
 )

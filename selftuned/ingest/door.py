@@ -64,7 +64,9 @@ def _barred_sessions(
     ours = ignored_sessions.c.agent == agent
     rows = connection.execute(select(ignored_sessions).where(ours, among(ignored_sessions.c.external_id, named)))
     before = {row.external_id: row.forgotten for row in rows}
-    stored = select(sessions).where(sessions.c.agent == agent, among(sessions.c.external_id, named), sessions.c.cwd != "")
+    stored = select(sessions).where(
+        sessions.c.agent == agent, among(sessions.c.external_id, named), sessions.c.cwd != ""
+    )
     located = [Session(row.external_id, row.cwd, row.started_at) for row in connection.execute(stored)]
     located += [session for session in batch.sessions if session.cwd]
     excluded = {cwd for cwd in {session.cwd for session in located} if is_excluded(runtime, cwd)}

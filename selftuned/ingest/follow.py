@@ -16,7 +16,8 @@ log = logging.getLogger(__name__)
 
 _SETTLE_SECONDS = 0.5
 _NEW_FOLDERS: list[type[events.FileSystemEvent]] = [events.DirCreatedEvent, events.DirMovedEvent]
-_WRITES = [events.FileCreatedEvent, events.FileModifiedEvent, events.FileMovedEvent, *_NEW_FOLDERS]
+_WRITES = [*_NEW_FOLDERS]
+_WRITES += [events.FileCreatedEvent, events.FileModifiedEvent, events.FileMovedEvent]
 
 
 class Follower(events.FileSystemEventHandler):

@@ -63,7 +63,7 @@ def _plan(
     named = str(runtime.host.expand(request.project or ""))
     folders = {named, os.path.realpath(named)} if request.project else set()
     if request.project:
-        ids = [row.id for row in connection.execute(select(sessions.c["id", "cwd"])) if is_within(row.cwd, folders)]
+        ids = [row.id for row in connection.execute(select(*sessions.c["id", "cwd"])) if is_within(row.cwd, folders)]
     else:
         ids = _sessions_named(connection, request.session or "")
 

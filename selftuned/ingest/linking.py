@@ -37,7 +37,9 @@ def settle_provisional(connection: Connection, touched: list[int]) -> None:
         for early in {early for early, _ in pairs} - heirs.keys():
             connection.exec_driver_sql(f"DELETE FROM {table} WHERE id = ?", (early,))
         for early, late in heirs.items():
-            facts = connection.exec_driver_sql(f"DELETE FROM {table} WHERE id = ? RETURNING *", (late,)).mappings().one()
+            facts = (
+                connection.exec_driver_sql(f"DELETE FROM {table} WHERE id = ? RETURNING *", (late,)).mappings().one()
+            )
             settings = ", ".join(f"{name} = :{name}" for name in facts)
             connection.exec_driver_sql(f"UPDATE {table} SET {settings} WHERE id = :id", {**facts, "id": early})
 
@@ -80,7 +82,9 @@ def weigh_reads(connection: Connection, touched: list[int]) -> None:
     reads = (
         select(uses, prompts.c.text, edited.where(activities.c.prompt_id == uses.c.prompt_id).label("edited"))
         .outerjoin(prompts, prompts.c.id == uses.c.prompt_id)
-        .where(among(uses.c.session_id, touched), uses.c.mode == "read", ~uses.c.attached | uses.c.skill_id.is_not(None))
+        .where(
+            among(uses.c.session_id, touched), uses.c.mode == "read", ~uses.c.attached | uses.c.skill_id.is_not(None)
+        )
     )
     for read in connection.execute(reads).all():
         edits = {os.path.realpath(path) for paths in json.loads(read.edited) for path in paths}

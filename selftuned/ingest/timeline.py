@@ -42,7 +42,8 @@ _USES = _upsert(
 )
 _ACTIVITIES = _upsert(
     "activities",
-    "prompt_key events ended_at tools tool_calls errors input_tokens output_tokens edited steps answer finished compacted",
+    "prompt_key events ended_at tools tool_calls errors input_tokens output_tokens "
+    "edited steps answer finished compacted",
     "excluded.events > events",
 )
 
@@ -101,7 +102,8 @@ def _store_listings(connection: Connection, batch: Batch, ids: dict[str, int]) -
     _run(connection, "INSERT OR IGNORE INTO listings (digest, entries) VALUES (?, ?)", rows)
     _run(
         connection,
-        "INSERT OR IGNORE INTO offers (session_id, at, complete, listing_id) SELECT ?, ?, ?, id FROM listings WHERE digest = ?",
+        "INSERT OR IGNORE INTO offers (session_id, at, complete, listing_id) "
+        "SELECT ?, ?, ?, id FROM listings WHERE digest = ?",
         [(ids[it.session], it.at, it.complete, digests[id(it.entries)]) for it in batch.listings],
     )
 

@@ -116,4 +116,6 @@ class Budget:
 
 def _daily_cap(needed: int) -> ModelError:
     message = f"Today's budget has no room for {needed} more model call{'s' * (needed != 1)}."
-    return ModelError("BUDGET", message, "It waits for room. To allow more: `selftune config set budget.daily_calls N`.")
+    return ModelError(
+        "BUDGET", message, "It waits for room. To allow more: `selftune config set budget.daily_calls N`."
+    )

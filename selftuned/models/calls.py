@@ -133,7 +133,9 @@ class Models:
             answer = self._paid(backend, purpose, call)
             with self._runtime.db.write() as connection:
                 connection.execute(delete(model_answers).where(~fresh))
-                connection.execute(insert(model_answers).prefix_with("OR REPLACE").values(digest=key, at=now, answer=answer))
+                connection.execute(
+                    insert(model_answers).prefix_with("OR REPLACE").values(digest=key, at=now, answer=answer)
+                )
         return answer
 
     def _paid(self, backend: str, purpose: str, call: Callable[[], tuple[Any, int]]) -> Any:

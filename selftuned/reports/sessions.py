@@ -70,10 +70,12 @@ def list_sessions(runtime: Runtime, request: SessionsRequest) -> SessionList:
 def describe_sessions(connection: Connection, query: Select) -> dict[int, SessionView]:  # type: ignore[type-arg]
     """By row id, for a query of whole rows of `sessions`."""
     views = {row.id: SessionView(session_id=row.external_id, **row._mapping) for row in connection.execute(query)}
-    typed = select(prompts.c["id", "session_id", "at", "text"], (prompts.c.standing == PROVISIONAL).label("provisional"))
+    typed = select(
+        prompts.c["id", "session_id", "at", "text"], (prompts.c.standing == PROVISIONAL).label("provisional")
+    )
     for row in connection.execute(typed.where(among(prompts.c.session_id, views)).order_by(prompts.c.at, prompts.c.id)):
         views[row.session_id].prompts.append(PromptView.model_validate(row))
-    loaded = select(uses.c["session_id", "mode", "triggered", "at", "prompt_id"], uses.c.name.label("skill"))
+    loaded = select(*uses.c["session_id", "mode", "triggered", "at", "prompt_id"], uses.c.name.label("skill"))
     for row in connection.execute(loaded.where(among(uses.c.session_id, views)).order_by(uses.c.at, uses.c.id)):
         views[row.session_id].invocations.append(Invocation.model_validate(row))
     sums = [func.sum(column) for column in activities.c["tool_calls", "errors", "input_tokens", "output_tokens"]]

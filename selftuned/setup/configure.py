@@ -60,5 +60,7 @@ def _typed(key: str, words: list[str]) -> Any:
             return dict(word.split("=", 1) for word in words)
         return TypeAdapter(kind).validate_python(" ".join(words))
     except ValueError as error:
-        cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else "it is not a list, or NAME=VALUE pairs"
+        cause = (
+            error.errors()[0]["msg"] if isinstance(error, ValidationError) else "it is not a list, or NAME=VALUE pairs"
+        )
         raise SelftuneError("INVALID_SETTINGS", f"`{key}`: {cause}.", "Nothing was changed.") from error

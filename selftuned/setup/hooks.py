@@ -28,4 +28,6 @@ def change_hooks(runtime: Runtime, agent_name: str, request: HooksRequest) -> Ho
         apply_edits(runtime, [plan_relay(runtime)], request.dry_run)
     changes = apply_edits(runtime, planned, request.dry_run)
     next_step = agent.hooks.next_step if changes and not request.uninstall else ""
-    return HookChanges(agent=agent.name, title=agent.title, dry_run=request.dry_run, changes=changes, next_step=next_step)
+    return HookChanges(
+        agent=agent.name, title=agent.title, dry_run=request.dry_run, changes=changes, next_step=next_step
+    )

@@ -63,7 +63,9 @@ def init(work: Work, request: InitRequest) -> InitReport:
     runtime.settings_file.change({"loop.autonomy": request.autonomy})
     runtime.settings_changed.send()
     with runtime.db.read() as connection:
-        counts = {table.name: connection.scalar(select(func.count()).select_from(table)) for table in (sessions, prompts)}
+        counts = {
+            table.name: connection.scalar(select(func.count()).select_from(table)) for table in (sessions, prompts)
+        }
     skills = len(runtime.part(Catalogue).refresh().skills)
     return InitReport(agents=hooks, sync=synced, skills=skills, bill=describe_bill(runtime), **counts)
 

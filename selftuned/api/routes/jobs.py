@@ -21,7 +21,9 @@ def list_jobs(runtime: CurrentRuntime, limit: Annotated[int, Query(ge=1, le=KEPT
 
 
 @router.get("/jobs/{job_id}")
-def get_job(runtime: CurrentRuntime, job_id: JobId, wait: Annotated[float, Query(ge=0, le=MAX_WAIT_SECONDS)] = 0) -> Job:
+def get_job(
+    runtime: CurrentRuntime, job_id: JobId, wait: Annotated[float, Query(ge=0, le=MAX_WAIT_SECONDS)] = 0
+) -> Job:
     """Waits up to `wait` seconds for the job to end."""
     return runtime.part(Jobs).get(job_id, wait)
 

@@ -26,6 +26,14 @@ descriptions = Table(
     required("text", Text),
 )
 
+rewrites = Table(
+    "rewrites",  # descriptions that a deploy wrote, each with the author's own that it stands in for
+    metadata,
+    owned_by("skill_id", "skills", primary_key=True),
+    required("text", Text, primary_key=True),
+    required("purpose", Text),
+)
+
 projects = Table(
     "projects",  # the folders in which to look for an agent's project skills
     metadata,
