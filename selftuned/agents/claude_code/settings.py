@@ -1,6 +1,5 @@
 """Where Claude Code keeps its files, and what its settings say."""
 
-import functools
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,19 +9,20 @@ import msgspec
 from selftuned.agents.host import Host
 from selftuned.agents.jsonl import decode_leniently, file_source
 
+_parsed: dict[Path, tuple[str, dict[str, Any]]] = {}  # only each file's latest version: `.claude.json` can be megabytes
+
 
 def read_object(path: Path) -> dict[str, Any]:
     """Like Claude Code, carry on without a file that is absent or broken. The result is shared: do not alter it."""
     try:
         source = file_source(str(path))
-        return _read_object(path, source.stamp) if source and source.size else {}
+        if source is None or not source.size:
+            return {}
+        if path not in _parsed or _parsed[path][0] != source.stamp:
+            _parsed[path] = source.stamp, decode_leniently(msgspec.json.Decoder(dict[str, Any]), path.read_bytes())
     except (OSError, ValueError, RecursionError):
         return {}
-
-
-@functools.lru_cache(64)
-def _read_object(path: Path, stamp: str) -> dict[str, Any]:
-    return decode_leniently(msgspec.json.Decoder(dict[str, Any]), path.read_bytes())
+    return _parsed[path][1]
 
 
 def section(settings: dict[str, Any], key: str) -> dict[str, Any]:
