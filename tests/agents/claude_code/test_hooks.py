@@ -1,9 +1,12 @@
 import json
+import socket
+import tempfile
 from pathlib import Path
 
 import pytest
 
 from selftuned.agents.protocol import Relay
+from tests.agents.pi import listener
 from tests.programs import claude_code
 from tests.standin import Load, Read, Say, Write
 
@@ -90,3 +93,31 @@ def test_the_programs_hooks_and_transcripts_agree(agent, put, home, model_server
     assert [use[0] for use in by_hook] == ["model", "read", "user"]
     assert [path for event in events for path in event.edits] == [str(home / "out")]
     assert sum(event.moment == "stop" for event in events) == 2
+
+
+@pytest.mark.agent
+def test_a_guard_stops_an_edit_and_a_hint_reaches_the_model(agent, home, model_server):
+    claude_code.configure(home, model_server.url)
+    model_server.script("edit", Write(home / "guarded/SKILL.md", "x"), Write(home / "free/SKILL.md", "x"))
+
+    with listener.listening(agent.hooks):
+        claude_code.run(home, model_server.url, "edit", home)
+
+    assert [path.parent.name for path in home.glob("*/SKILL.md")] == ["free"]
+    assert listener.REASON in model_server.requests[-1].results[0]
+    assert any(listener.HINT in text for text in model_server.requests[0].texts)
+
+
+@pytest.mark.agent
+@pytest.mark.parametrize("is_hung", [False, True])
+def test_a_dead_or_hung_daemon_harms_nothing(agent, home, model_server, is_hung):
+    claude_code.configure(home, model_server.url)
+    model_server.script("edit", Write(home / "out", "x"))
+    with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as daemon:
+        daemon.bind(f"{folder}/s")
+        if is_hung:
+            daemon.listen()
+        listener.install(agent.hooks, Path(folder, "s"))
+        done = claude_code.run(home, model_server.url, "edit", home)
+
+    assert (done.code, done.stderr, (home / "out").read_text()) == (0, "", "x")

@@ -9,13 +9,14 @@ from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
 from selftuned.agents.protocol import Relay
+from selftuned.base.bundled import bundled
 
 REASON = "That skill is being watched."
 HINT = "[SYSTEM] A hint from selftune."
 
 
 def install(hooks, socket):
-    for change in hooks.install(Relay(Path("unused"), socket)):
+    for change in hooks.install(Relay(bundled("hooks/selftune-relay"), socket)):
         change.apply()
 
 
