@@ -31,6 +31,7 @@ SHAPES = {
     "day one: 2 skills, 10 prompts": {"skills": 2, "triggers": 0, "ordinary": 8},
     "each miss repeated 6 times": {"repeats": 6},
 }
+UNFITTED_SHAPES = {"3 skills, 3 triggers, many varied misses": {"skills": 3, "triggers": 3}}
 
 
 @dataclass
@@ -152,7 +153,7 @@ def main():
         print(fit([history for suite, shape in shapes for history in draws(suite, args.seeds, "history", shape)]))
         return
     for suite in args.suites:
-        for name, shape in SHAPES.items():
+        for name, shape in (SHAPES | UNFITTED_SHAPES).items():
             print(f"{suite.name}, {name}: {accuracy(draws(suite, args.seeds, 'test', shape))}", flush=True)
     cost(args.suites[0])
 

@@ -15,12 +15,13 @@ BACKGROUND_LIMIT = 2000
 EXAMPLES_PER_SKILL = 40
 EXAMPLES_IN_ALL = 1000
 
-WEIGHTS = (18.7, 2.6, -31.1, -4.1, -0.9, -3.2)
+WEIGHTS = (17.5, 2.3, -33.9, -5.0, -1.2, -2.0)
 """Of the terms in `Matcher.evidence`. `tests/bench/matcher.py --fit` computes them."""
 
 _DESCRIPTION_TARGET = 2.5
 _BODY_SHARE = 0.3
 _LABELLED_DOUBT, _BACKGROUND_DOUBT = 0.5, 5.0
+_LIKELY_MISS = 0.3
 _REPEAT = 0.5
 _NEIGHBOURS = 8
 _SENTENCE_END = re.compile(r"(?<=[.;])\s+")
@@ -110,17 +111,20 @@ class Matcher:
         kept = [*range(labelled), *_without_repeats(similarity, labelled)]
         self._rows, similarity = rows[kept], similarity[np.ix_(kept, kept)]
         del rows
+        self._fit(similarity)
 
-        targets = np.zeros((len(kept), len(groups)), np.float32)
+    def _fit(self, similarity: Floats) -> None:
+        labelled, skills = len(self._owners), len(self._ids)
+        targets = np.zeros((len(similarity), skills), np.float32)
         targets[range(labelled), self._owners] = 1
-        targets[: len(groups)] *= _DESCRIPTION_TARGET
-        doubt = np.full(len(kept), _BACKGROUND_DOUBT, np.float32)
-        doubt[:labelled] = _LABELLED_DOUBT
+        targets[:skills] *= _DESCRIPTION_TARGET
+        doubt = np.full(len(similarity), _LABELLED_DOUBT, np.float32)
+        # Misses must not vouch for each other, so a model that never saw the background says which of it is ordinary.
+        blind = Ridge(similarity[:labelled, :labelled], targets[:labelled], doubt[:labelled])
+        likeness = blind.predict(similarity[labelled:, :labelled], np.full(len(similarity) - labelled, -1)).max(1)
+        self._ordinary = 0.5 - np.tanh(10 * (likeness - _LIKELY_MISS)) / 2
+        doubt[labelled:] = _BACKGROUND_DOUBT / np.maximum(self._ordinary, 0.01)
         self._ridge = Ridge(similarity, targets, doubt)
-
-        # A background prompt that looks like a miss itself must not vouch for the next one.
-        self._ordinary = np.ones(len(kept) - labelled, np.float32)
-        self._ordinary = 1 - _chances(self._evidence(similarity[labelled:])).sum(1)
 
     def _evidence(self, similarity: Floats) -> Floats:
         labelled = len(self._owners)

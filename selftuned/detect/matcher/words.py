@@ -24,6 +24,11 @@ _RUN = re.compile(f"([{_UNSPACED}]+)|([^\\W_{_UNSPACED}]+)")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _CAMEL_HUMP = re.compile("(?<=[a-z])(?=[A-Z][a-z])")
 _HIRAGANA = re.compile("[\u3041-\u309f]+")
+# French, Spanish, Portuguese, Italian and German filler, which an English model takes for rare and telling words.
+_FILLER = re.compile(
+    "l[aeo]s?|el|il|gli|un[aeo]?|uma?|d[aeiu]|de[msnr]|das|della|et|en|em|ou|aux?|ces?|sur|pour|avec|dans|qu[ei]|che"
+    "|por|para|con|est[aeo]?|und|eine?[mnr]?|[mi]ch|mit|fur|von|zu|ist"
+)
 
 
 def split_words(text: str) -> list[str]:
@@ -33,7 +38,7 @@ def split_words(text: str) -> list[str]:
     plain = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text)))
     words = []
     for unspaced, word in _RUN.findall(_CAMEL_HUMP.sub(" ", plain).casefold()):
-        if word:
+        if word and not _FILLER.fullmatch(word):
             words.append(word)
         # Hiragana mostly spell particles and endings, which any two Japanese sentences share.
         for run in _HIRAGANA.sub(" ", unspaced).split():
