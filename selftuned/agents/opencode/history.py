@@ -20,7 +20,7 @@ class OpenCodeHistory:
     home: str
 
     def folders(self) -> list[Path]:
-        return list(dict.fromkeys([self.data, self.database.parent]))
+        return [self.data]  # a database that was moved may sit in the home folder, which is too much to watch
 
     def sources(self) -> Iterator[Source]:
         paths = dict.fromkeys([self.database, *self.data.glob(_DATABASES), *self.data.glob(_SESSION_FILES)])
