@@ -3,8 +3,8 @@
 import json
 import os
 import re
-import shutil
 from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,9 @@ from selftuned.agents.codex.events import TOOL_LOG, Run
 from selftuned.agents.codex.settings import TITLE, Setup, setting
 from selftuned.agents.codex.skills import CodexSkills
 from selftuned.agents.protocol import Call, Outcome, StagedSkill
+from selftuned.agents.staging import stage_skills
 from selftuned.base.processes import run_program, scratch_folder
+from selftuned.base.text import digest
 
 # Codex has no turn limit and marks no turns, so a replay is measured in tool calls.
 _MAX_DETOURS = 3
@@ -66,7 +68,7 @@ class CodexRunner:
     def _stage(self, folder: Path, skills: Sequence[StagedSkill], prompt: str, whole: bool) -> Run:
         run = Run(str(folder), str(self.setup.host.home))
         for skill in skills:
-            run.staged[str(_write_skill(folder / ".agents/skills", skill, whole))] = skill.name
+            run.staged[_write_skill(folder / ".agents/skills", skill, whole)] = skill.name
             if re.search(rf"\${re.escape(skill.name)}(?![\w:-])", prompt):  # Codex loads it, and reports nothing
                 run.fired.append(skill.name)
         return run
@@ -114,27 +116,17 @@ class CodexRunner:
         return run.outcome()
 
 
-def _write_skill(root: Path, skill: StagedSkill, whole: bool) -> Path:
+def _write_skill(root: Path, skill: StagedSkill, whole: bool) -> str:
     """A plugin's skill gets its prefix from a manifest in a folder above it."""
     plugin, _, name = skill.name.rpartition(":")
     if plugin:
-        root /= f"{_folder_name(plugin)}-plugin"
+        root /= f"plugin-{digest(plugin)[:6]}"
         (root / ".codex-plugin").mkdir(parents=True, exist_ok=True)
         (root / ".codex-plugin/plugin.json").write_text(json.dumps({"name": plugin}))
-    folder = root / _folder_name(name)
-    while folder.exists():  # Codex lists every skill that has the name
-        folder = folder.parent / "other" / folder.name
-    if whole and skill.folder:
-        shutil.copytree(skill.folder, folder, symlinks=True, ignore=shutil.ignore_patterns(".git"))
-    folder.mkdir(parents=True, exist_ok=True)
-    folder.chmod(0o700)
-    (folder / "SKILL.md").unlink(missing_ok=True)  # a copy may be read-only
-    (folder / "SKILL.md").write_bytes(skill.content)
-    return folder / "SKILL.md"
-
-
-def _folder_name(name: str) -> str:
-    return re.sub(r"^\.|[/\0]", "_", name) or "_"
+    if os.path.isdir(root / name):  # two skills may have one name, which may come from the folder's
+        root /= digest(skill.content)[:6]
+    (path,) = stage_skills([replace(skill, name=name)], root, whole)
+    return path
 
 
 def _is_strict(schema: object) -> bool:
