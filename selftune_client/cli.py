@@ -14,7 +14,7 @@ from selftune_client.render import harmless
 
 # Each module of `selftune_client.commands` has an `app` with these commands. The help follows this order.
 COMMAND_MODULES = {
-    "setup": ("init", "uninstall", "config"),
+    "setup": ("init", "doctor", "uninstall", "config"),
     "history": ("sync", "ingest", "sessions", "forget"),
     "agents": ("claude", "codex", "opencode", "pi", "cline", "openclaw", "hook"),
     "daemon": ("daemon",),

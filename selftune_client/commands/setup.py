@@ -13,6 +13,7 @@ app = typer.Typer()
 config = typer.Typer()
 
 Key = Annotated[str, typer.Argument(help="Such as budget.daily_calls.")]
+_STATUS_COLOURS = {"pass": "green", "warn": "yellow", "fail": "red"}
 _SECRET_ENDINGS = ("KEY", "TOKEN", "SECRET", "PASSWORD")
 
 
@@ -32,6 +33,15 @@ def init(
     }
     choices = {"agent": agent, "service": not no_service, "autonomy": not no_autonomy, "sync": not no_sync}
     show(transport.post("/init", environment=environment, **choices), as_json, _describe_init)
+
+
+@app.command(rich_help_panel=START)
+def doctor(as_json: AsJson = False) -> None:
+    """Check the daemon, database, hooks, sources, backend and skill files. Exits 1 if a check fails."""
+    diagnosis = transport.get("/doctor", cwd=os.getcwd())
+    show(diagnosis, as_json, _describe_diagnosis)
+    if not diagnosis["healthy"]:
+        raise typer.Exit(1)
 
 
 @app.command(rich_help_panel=START)
@@ -92,6 +102,18 @@ def _describe_init(report: dict[str, Any]) -> None:
         print(paint(home_relative(warning), "yellow"))
     print_bill(report["bill"])
     next_step("selftune status")
+
+
+def _describe_diagnosis(diagnosis: dict[str, Any]) -> None:
+    for check in diagnosis["checks"]:
+        print(f"{paint(check['status'], _STATUS_COLOURS[check['status']])}  {check['name']}: {check['message']}")
+        if check["status"] != "pass" and check["path"]:
+            print(f"      {paint(home_relative(check['path']), 'dim')}")
+        if check["fix"]:
+            print(f"      Fix: {check['fix']}")
+    summary = diagnosis["summary"]
+    print(f"\n{summary['pass']} passed, {counted(summary['warn'], 'warning')}, {summary['fail']} failed.")
+    next_step("selftune status" if diagnosis["healthy"] else "selftune doctor", "" if diagnosis["healthy"] else "after the fixes")
 
 
 def _describe_config(found: dict[str, Any]) -> None:

@@ -67,7 +67,7 @@ class Catalogue:
             file, project = load(path), view.project if view else None
             name = view.name if view else file.name or path.parent.name
             with contextlib.suppress(OSError):
-                seen[path] = Sighting(name, project and str(project), file.description, path.stat().st_mtime)
+                seen[path] = Sighting(name, str(project) if project else None, file.description, path.stat().st_mtime)
         newly_named = also is not None and not finders[also]
         if seen != self._recorded or newly_named:
             with self._runtime.db.write() as connection:

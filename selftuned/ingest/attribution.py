@@ -33,13 +33,13 @@ def attach_uses(runtime: Runtime) -> None:
         owners: dict[tuple[str, str, str, str | None, bool], int | None] = {}
         first_use: dict[int, float] = {}
         results = []
-        for use_id, _, agent, name, path, mode, at, cwd in waiting:
-            case = (agent, cwd, name, path, mode == "read")
+        for use in waiting:
+            case, at = (use.agent, use.cwd, use.name, use.path, use.mode == "read"), use.at
             if case not in owners:
                 owners[case] = _owner(connection, snapshot, *case, at)
             if (owner := owners[case]) is not None:
                 first_use[owner] = min(at, first_use.get(owner, at))
-            results.append((owner, owner is not None, use_id))
+            results.append((owner, owner is not None, use.id))
         attach = "UPDATE uses SET attached = 1, skill_id = ?, triggered = triggered AND ? WHERE id = ?"
         connection.exec_driver_sql(attach, results)
         mark_changed(connection, list({use.session_id for use in waiting}))

@@ -9,6 +9,8 @@ from selftuned.ingest.inbox import Inbox
 from selftuned.loop.advice import Advice
 from selftuned.runtime.context import Runtime
 
+ECHO_ROUTE = "echo"  # lets `doctor` send something through the installed relay
+
 Hook = Callable[[Runtime, Agent, HookEvent, Advice], None]
 
 
@@ -31,6 +33,8 @@ NAMED_HOOKS: dict[str, tuple[str, Hook]] = {
 
 
 def answer_hook(runtime: Runtime, agent_name: str, payload: bytes, only: str = "") -> HookAnswer:
+    if agent_name == ECHO_ROUTE:
+        return HookAnswer(payload[:100])
     agent = runtime.agents.get(agent_name)
     event = agent.hooks.parse(payload, runtime.now()) if agent else None
     if agent is None or event is None:

@@ -61,8 +61,11 @@ class Budget:
             if granted < at_least:
                 raise _daily_cap(at_least)
             self._reserved[work.job_id] = granted
-        work.on_end.append(lambda: self._reserved.pop(work.job_id, None))
+        work.on_end.append(lambda: self._release(work.job_id))
         return granted
+
+    def _release(self, job_id: int) -> None:
+        self._reserved.pop(job_id, 0)
 
     def open_call(self, work: Work, backend: str, purpose: str) -> int:
         with self._runtime.db.write() as connection:

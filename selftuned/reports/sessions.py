@@ -1,6 +1,7 @@
 """Sessions, with their prompts and the skills that each prompt caused to load."""
 
 from datetime import datetime
+from typing import Any
 
 from pydantic import Field
 from sqlalchemy import Connection, Select, func, select
@@ -67,11 +68,11 @@ def list_sessions(runtime: Runtime, request: SessionsRequest) -> SessionList:
     return SessionList(sessions=page, more=len(found) > len(page))
 
 
-def describe_sessions(connection: Connection, query: Select) -> dict[int, SessionView]:  # type: ignore[type-arg]
+def describe_sessions(connection: Connection, query: Select[*tuple[Any, ...]]) -> dict[int, SessionView]:
     """By row id, for a query of whole rows of `sessions`."""
     views = {row.id: SessionView(session_id=row.external_id, **row._mapping) for row in connection.execute(query)}
     typed = select(
-        prompts.c["id", "session_id", "at", "text"], (prompts.c.standing == PROVISIONAL).label("provisional")
+        *prompts.c["id", "session_id", "at", "text"], (prompts.c.standing == PROVISIONAL).label("provisional")
     )
     for row in connection.execute(typed.where(among(prompts.c.session_id, views)).order_by(prompts.c.at, prompts.c.id)):
         views[row.session_id].prompts.append(PromptView.model_validate(row))

@@ -35,6 +35,7 @@ class Runtime:
         self.folder = folder
         self.env = {"HOME": str(Path.home()), **env}
         self.now = now
+        self.started_at = now()
         self.settings_file = SettingsFile(folder / "config.toml")
         self.db = Database(folder / "selftune.db")
         self.workers = Workers()

@@ -48,7 +48,7 @@ def change_config(runtime: Runtime, change: ConfigChange) -> ConfigView:
 
 
 def _typed(key: str, words: list[str]) -> Any:
-    kind = setting_field(key).annotation
+    kind: Any = setting_field(key).annotation
     try:
         if get_origin(kind) in (list, dict) and len(words) == 1 and words[0].startswith(("[", "{")):
             return json.loads(words[0])

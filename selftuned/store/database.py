@@ -16,6 +16,7 @@ from selftuned.base.signals import Signal
 from selftuned.store.migrations import MIGRATIONS
 
 APPLICATION_ID = b"SFTN"
+DAMAGE_REMEDY = "Run `selftune daemon stop`, move it aside, put a backup in its place if you have one, and sync."
 _SQLITE_MAGIC = b"SQLite format 3\0"
 
 
@@ -127,5 +128,4 @@ class Database:
             raise
 
     def _damaged(self, cause: str) -> SelftuneError:
-        remedy = "Run `selftune daemon stop`, move it aside, put a backup in its place if you have one, and sync."
-        return SelftuneError("DATABASE_DAMAGED", f"{self.path} is damaged: {cause}. The file is kept.", remedy)
+        return SelftuneError("DATABASE_DAMAGED", f"{self.path} is damaged: {cause}. The file is kept.", DAMAGE_REMEDY)

@@ -2,6 +2,7 @@ from fastapi import APIRouter, Response
 
 from selftuned.api.calling import CurrentRuntime, RunJob, job_route
 from selftuned.setup.configure import ConfigChange, ConfigView, change_config, show_config
+from selftuned.setup.doctor import Diagnosis, doctor
 from selftuned.setup.hooks import HookChanges, HooksRequest, change_hooks
 from selftuned.setup.init import InitReport, InitRequest, UninstallReport, UninstallRequest, init, uninstall
 
@@ -21,6 +22,11 @@ def post_uninstall(runtime: CurrentRuntime, request: UninstallRequest) -> Uninst
 @router.post("/agents/{agent}/hooks")
 def post_hooks(runtime: CurrentRuntime, agent: str, request: HooksRequest) -> HookChanges:
     return change_hooks(runtime, agent, request)
+
+
+@router.get("/doctor")
+def get_doctor(runtime: CurrentRuntime, cwd: str = "") -> Diagnosis:
+    return doctor(runtime, cwd)
 
 
 @router.get("/config")

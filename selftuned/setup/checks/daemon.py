@@ -1,0 +1,58 @@
+"""The daemon, its settings, its database and its model."""
+
+import os
+from collections.abc import Iterator
+
+from sqlalchemy import select
+
+from selftune_client import __version__
+from selftuned.models.backends import backend_for
+from selftuned.runtime.context import Runtime
+from selftuned.setup.checks.check import Check, failed, passed, warning
+from selftuned.store.database import DAMAGE_REMEDY
+from selftuned.store.tables.daemon import model_calls
+
+_CALL_REMEDIES = {
+    "NOT_LOGGED_IN": "Log in to it, or correct its key.",
+    "USAGE_LIMIT": "Wait for the limit to reset; the loop resumes by itself.",
+    "TIMEOUT": "Allow longer with `selftune config set models.timeout_seconds SECONDS`.",
+    "BAD_OUTPUT": "Choose a stronger model with `selftune config set models.model NAME`.",
+}
+
+
+def check_daemon(runtime: Runtime) -> Iterator[Check]:
+    yield passed("daemon", f"Version {__version__} is running as process {os.getpid()}.")
+    unknown = set(runtime.settings.agents.ignored) - runtime.all_agents.keys()
+    if unknown:
+        message = f"`agents.ignored` names no such agent: {', '.join(sorted(unknown))}."
+        yield warning("settings", message, f"Use these names: {', '.join(runtime.all_agents)}.")
+    else:
+        yield passed("settings", "Valid.", runtime.settings_file.path)
+
+
+def check_database(runtime: Runtime) -> Iterator[Check]:
+    with runtime.db.read() as connection:
+        verdict = connection.exec_driver_sql("PRAGMA quick_check(1)").scalar_one()
+    if verdict == "ok":
+        yield passed("database", f"Intact, {runtime.db.path.stat().st_size / 1e6:.1f} MB.", runtime.db.path)
+    else:
+        yield failed("database", f"Damaged: {' '.join(verdict.split())}", DAMAGE_REMEDY, runtime.db.path)
+
+
+def check_backends(runtime: Runtime) -> Iterator[Check]:
+    """It spends nothing, so a backend's health is that of its last real call."""
+    for agent in runtime.present_agents():
+        name = f"{agent.title} backend"
+        if (chosen := backend_for(runtime, agent.name)) is None:
+            put_on_path = f"Put `{agent.command}` on PATH and run `selftune init`, or choose" if agent.runner else "Choose"
+            remedy = f"{put_on_path} a backend with `selftune config set models.backend NAME`."
+            yield warning(name, "No model may see its prompts, so misses stay suspected and nothing evolves.", remedy)
+            continue
+        latest = select(model_calls.c.error).where(model_calls.c.backend == chosen[0]).order_by(model_calls.c.id.desc())
+        with runtime.db.read() as connection:
+            error = connection.scalar(latest.limit(1))
+        if error:
+            remedy = _CALL_REMEDIES.get(error, "Check that it works on its own; `selftune jobs` has the error.")
+            yield warning(name, f"The last call to {chosen[0]} failed ({error}).", remedy)
+        else:
+            yield passed(name, f"{chosen[0]}, billed to {chosen[1].billing(runtime.settings.models.use_api_key)}.")

@@ -1,0 +1,62 @@
+import shutil
+
+import pytest
+from sqlalchemy import select
+
+from selftuned.base.errors import SelftuneError
+from selftuned.catalogue.catalogue import Catalogue
+from selftuned.catalogue.lookup import SkillChoice, find_skill
+from selftuned.store.tables.timeline import uses
+
+
+def skills(bench, cwd=""):
+    return list(bench.runtime.part(Catalogue).refresh(str(cwd)).skills.values())
+
+
+def used_skills(bench):
+    with bench.runtime.db.read() as connection:
+        return set(connection.scalars(select(uses.c.skill_id)))
+
+
+def test_one_file_shared_by_agents_is_one_skill(bench):
+    shared = bench.add_skill("pptx", "Slides.", root=".agents/skills")
+    (bench.home / ".pi/agent").mkdir(parents=True)
+    (bench.home / ".claude/skills").mkdir(parents=True)
+    (bench.home / ".claude/skills/pptx").symlink_to(shared.parent)
+    (skill,) = skills(bench)
+    assert {"claude_code", "pi"} <= set(skill.agents)
+
+
+def test_two_files_with_one_name_are_two_skills(bench):
+    mine = bench.add_skill("pptx", "Mine.")
+    theirs = bench.add_skill("pptx", "The project's.", root="project/.claude/skills")
+    assert len(skills(bench, bench.project)) == 2
+    assert find_skill(bench.runtime, SkillChoice(skill="pptx")).path == mine
+    assert find_skill(bench.runtime, SkillChoice(skill_path=str(theirs.parent))).path == theirs
+    with pytest.raises(SelftuneError, match="Several"):
+        find_skill(bench.runtime, SkillChoice(skill="pptx", cwd=str(bench.project)))
+
+
+def test_a_mistyped_name_suggests_the_right_one(bench):
+    bench.add_skill("pptx", "Slides.")
+    with pytest.raises(SelftuneError) as refusal:
+        find_skill(bench.runtime, SkillChoice(skill="ppt"))
+    assert refusal.value.suggestion == "Did you mean pptx?"
+
+
+def test_a_skill_keeps_its_history_while_it_is_gone(bench):
+    bench.add_session([("make slides", "pptx")])
+    bench.sync()
+    path = bench.add_skill("pptx", "Slides.")
+    assert {skill.id for skill in skills(bench)} == used_skills(bench)
+    shutil.rmtree(path.parent)
+    assert skills(bench) == []
+    bench.add_skill("pptx", "Slides again.")
+    assert {skill.id for skill in skills(bench)} == used_skills(bench)
+
+
+def test_a_draft_is_known_once_its_path_is_given(bench):
+    draft = bench.add_skill("draft", "Not installed.", root="drafts")
+    assert find_skill(bench.runtime, SkillChoice(skill_path="drafts/draft", cwd=str(bench.home))).agents == ()
+    bench.restart()
+    assert find_skill(bench.runtime, SkillChoice(skill="draft")).path == draft

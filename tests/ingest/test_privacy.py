@@ -1,0 +1,86 @@
+import json
+from datetime import UTC, datetime
+
+import pytest
+
+from selftuned.base.errors import SelftuneError
+from selftuned.base.processes import scratch_folder
+from selftuned.ingest.forget import ForgetRequest, forget
+from selftuned.ingest.inbox import Inbox
+from selftuned.loop.hooks import answer_hook
+from tests.ingest.test_sync import texts
+
+KEY = "sk-ant-" + "a1" * 20
+
+
+def hook(bench, prompt, cwd):
+    event = {"hook_event_name": "UserPromptSubmit", "session_id": f"live {cwd}", "cwd": str(cwd), "prompt": prompt}
+    answer_hook(bench.runtime, "claude_code", json.dumps(event).encode())
+    bench.runtime.part(Inbox).flush()
+
+
+def on_disk(bench):
+    return b"".join(path.read_bytes() for path in bench.state.rglob("*") if path.is_file())
+
+
+def test_secrets_never_reach_the_disk(bench):
+    bench.add_session([(f"deploy with {KEY}", "deploy")])
+    hook(bench, f"my key is {KEY}", bench.project)
+    bench.sync()
+    assert texts(bench) == ["deploy with [secret]", "my key is [secret]"]
+    assert KEY.encode() not in on_disk(bench)
+
+
+def test_our_own_calls_leave_no_session(bench):
+    with scratch_folder() as folder:
+        bench.add_session(["a judge's question"], cwd=folder)
+        hook(bench, "a judge's question", folder)
+    bench.sync()
+    assert texts(bench) == []
+
+
+def test_excluded_projects_stay_out_until_they_are_let_in(bench):
+    bench.configure({"privacy.excluded_projects": ["~/clients/*-private", "~/diary/"]})
+    bench.add_session(["hidden"], session="a", cwd=bench.home / "clients/acme-private/api")
+    bench.add_session(["shown"], cwd=bench.home / "diary-app")
+    hook(bench, "hidden too", bench.home / "diary")
+    bench.sync()
+    bench.add_session(["hidden later"], session="a", cwd="/moved/elsewhere")
+    bench.sync()
+    assert texts(bench) == ["shown"]
+    assert b"hidden" not in on_disk(bench)
+    bench.configure({"privacy.excluded_projects": None})
+    bench.sync(force=True)
+    assert texts(bench) == ["hidden", "hidden later", "shown"]
+
+
+@pytest.mark.parametrize("way", ["session", "project", "before"])
+def test_what_is_forgotten_is_gone_and_stays_gone(bench, way):
+    secret = bench.add_session([("xyzzy plans", "pptx")], hours_ago=48, session="abcdef-1", cwd="/acme/api")
+    bench.add_session(["kept"], cwd="/acme-docs")
+    bench.sync()
+    choice = {"session": "abcdef", "project": "/acme", "before": datetime.fromtimestamp(bench.clock() - 86400, UTC)}
+    assert forget(bench.runtime, ForgetRequest(**{way: choice[way]}, dry_run=True)).prompts == 1
+    assert len(texts(bench)) == 2
+    assert forget(bench.runtime, ForgetRequest(**{way: choice[way]})).prompts == 1
+    assert b"xyzzy" not in on_disk(bench)
+    secret.with_name("fork.jsonl").write_text(secret.read_text().replace("abcdef-1", "fork"))
+    bench.add_session(["new work"], cwd="/acme/api")
+    bench.sync(force=True)
+    assert texts(bench) == ["kept", "new work"]
+    assert b"xyzzy" not in on_disk(bench)
+
+
+def test_forgetting_a_period_keeps_the_rest_of_a_session(bench):
+    bench.add_session(["early"], hours_ago=48, session="s")
+    bench.add_session(["late"], session="s")
+    bench.sync()
+    forget(bench.runtime, ForgetRequest(before=datetime.fromtimestamp(bench.clock() - 86400, UTC)))
+    bench.sync(force=True)
+    assert texts(bench) == ["late"]
+
+
+@pytest.mark.parametrize("given", [{}, {"session": "nope"}, {"session": "a", "project": "/b"}])
+def test_forget_needs_one_clear_target(bench, given):
+    with pytest.raises(SelftuneError):
+        forget(bench.runtime, ForgetRequest(**given))
