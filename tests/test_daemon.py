@@ -19,7 +19,9 @@ def test_start_status_restart_logs_stop(box):
     assert box.json("daemon", "status")["running"] is False
     first = box.json("daemon", "start")["pid"]
     assert box.json("daemon", "start")["pid"] == box.json("daemon", "status")["pid"] == first
-    modes = {path.name: stat.S_IMODE(path.stat().st_mode) for path in (box.state, box.socket, box.state / "selftune.db")}
+    modes = {
+        path.name: stat.S_IMODE(path.stat().st_mode) for path in (box.state, box.socket, box.state / "selftune.db")
+    }
     assert modes == {".selftune": 0o700, "daemon.sock": 0o600, "selftune.db": 0o600}
     with box.http() as client:
         assert "/sync" in client.get("/openapi.json").json()["paths"]

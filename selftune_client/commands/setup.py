@@ -113,7 +113,10 @@ def _describe_diagnosis(diagnosis: dict[str, Any]) -> None:
             print(f"      Fix: {check['fix']}")
     summary = diagnosis["summary"]
     print(f"\n{summary['pass']} passed, {counted(summary['warn'], 'warning')}, {summary['fail']} failed.")
-    next_step("selftune status" if diagnosis["healthy"] else "selftune doctor", "" if diagnosis["healthy"] else "after the fixes")
+    next_step(
+        "selftune status" if diagnosis["healthy"] else "selftune doctor",
+        "" if diagnosis["healthy"] else "after the fixes",
+    )
 
 
 def _describe_config(found: dict[str, Any]) -> None:

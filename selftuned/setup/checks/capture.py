@@ -50,7 +50,9 @@ def check_hooks(runtime: Runtime) -> Iterator[Check]:
 def _hooks_of(runtime: Runtime, agent: Agent) -> Check:
     name = f"{agent.title} hooks"
     if missing := [change for change in agent.hooks.install(installed_relay(runtime)) if change.needed]:
-        return failed(name, "Not installed, or out of date.", f"Run `selftune {agent.command} install`.", missing[0].path)
+        return failed(
+            name, "Not installed, or out of date.", f"Run `selftune {agent.command} install`.", missing[0].path
+        )
     if obstacle := agent.hooks.obstacle():
         return failed(name, "Installed, but they will not run.", obstacle)
     delivered = runtime.part(Inbox).last_delivery(agent)
@@ -71,7 +73,9 @@ def check_sources(runtime: Runtime) -> Iterator[Check]:
         name, ours = f"{agent.title} history", sources.c.agent == agent.name
         with runtime.db.read() as connection:
             count = connection.execute(select(func.count()).where(ours)).scalar_one()
-            troubled = connection.execute(select(sources).where(ours, text("(damaged > 0 OR problem IS NOT NULL)"))).all()
+            troubled = connection.execute(
+                select(sources).where(ours, text("(damaged > 0 OR problem IS NOT NULL)"))
+            ).all()
         if agent.name not in synced_agents(runtime) and any(True for _ in agent.history.sources()):
             yield warning(name, "Its past sessions have not been read.", f"Run `selftune ingest {agent.command}`.")
         elif not troubled:

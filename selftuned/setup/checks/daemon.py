@@ -44,7 +44,9 @@ def check_backends(runtime: Runtime) -> Iterator[Check]:
     for agent in runtime.present_agents():
         name = f"{agent.title} backend"
         if (chosen := backend_for(runtime, agent.name)) is None:
-            put_on_path = f"Put `{agent.command}` on PATH and run `selftune init`, or choose" if agent.runner else "Choose"
+            put_on_path = (
+                f"Put `{agent.command}` on PATH and run `selftune init`, or choose" if agent.runner else "Choose"
+            )
             remedy = f"{put_on_path} a backend with `selftune config set models.backend NAME`."
             yield warning(name, "No model may see its prompts, so misses stay suspected and nothing evolves.", remedy)
             continue
