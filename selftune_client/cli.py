@@ -65,7 +65,7 @@ def run(words: list[str]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     if "--json" in words:
-        print(json.dumps({"error": vars(failure)}), file=sys.stderr)
+        print(json.dumps({"error": failure.fields}), file=sys.stderr)
     else:
         print(harmless(f"Error: {failure.message}\n{failure.suggestion}"), file=sys.stderr)
     return 1

@@ -7,4 +7,4 @@ class Failure(Exception):
         self.code = code
         self.message = message
         self.suggestion = suggestion
-        self.retryable = retryable
+        self.fields = {"code": code, "message": message, "suggestion": suggestion, "retryable": retryable}

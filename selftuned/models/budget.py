@@ -61,11 +61,8 @@ class Budget:
             if granted < at_least:
                 raise _daily_cap(at_least)
             self._reserved[work.job_id] = granted
-        work.on_end.append(lambda: self._release(work.job_id))
+        work.on_end.append(lambda: self._reserved.pop(work.job_id, None))
         return granted
-
-    def _release(self, job_id: int) -> None:
-        self._reserved.pop(job_id, 0)
 
     def open_call(self, work: Work, backend: str, purpose: str) -> int:
         with self._runtime.db.write() as connection:
@@ -93,7 +90,8 @@ class Budget:
                 now, resets_at = self._runtime.now(), error.resets_at or 0
                 limits[backend] = resets_at if resets_at > now else now + UNKNOWN_RESET
                 set_fact(connection, "usage_limits", limits)
-            elif error is None and limits.pop(backend, None):
+            elif error is None and backend in limits:
+                del limits[backend]
                 set_fact(connection, "usage_limits", limits)
 
     def _admit(self, connection: Connection, work: Work, backend: str) -> None:
