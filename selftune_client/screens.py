@@ -1,9 +1,11 @@
 """Pieces of output that several commands share."""
 
+import shlex
 from typing import Any
 
-from selftune_client.render import ago, counted, home_relative
+from selftune_client.render import ago, counted, home_relative, paint
 
+_DIFF_STYLES = {"+++ ": "bold", "--- ": "bold", "@@": "cyan", "+": "green", "-": "red", "": "dim"}
 _DONE = {"create": "Created", "update": "Updated", "remove": "Removed"}
 
 
@@ -27,3 +29,15 @@ def print_bill(bill: dict[str, Any]) -> None:
         print("No model is within reach, so it only observes. See `selftune doctor`.")
     if spent["usage_limit_until"]:
         print(f"A usage limit holds the loop; it resumes {ago(spent['usage_limit_until'])}.")
+
+
+def print_diff(diff: str) -> None:
+    """A unified diff, in colour, with a blank line after it."""
+    for line in diff.splitlines():
+        print(paint(line, next(style for start, style in _DIFF_STYLES.items() if line.startswith(start))))
+    if diff:
+        print()
+
+
+def skill_command(command: str, skill: str) -> str:
+    return f"selftune {command} --skill {shlex.quote(skill)}"

@@ -1,0 +1,1 @@
+"""Proposals, and what happens to one: deploy, watch, rollback."""
