@@ -19,6 +19,8 @@ COMMAND_MODULES = {
     "release": ("deploy", "rollback", "history"),
     "proposals": ("proposals",),
     "agents": ("claude", "codex", "opencode", "pi", "cline", "openclaw", "hook"),
+    "loop": ("run", "orchestrate", "runs", "pause", "resume"),
+    "jobs": ("jobs",),
     "daemon": ("daemon",),
 }
 _INTERRUPTED = 130

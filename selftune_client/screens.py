@@ -20,6 +20,8 @@ def print_bill(bill: dict[str, Any]) -> None:
     spent = bill["spending"]
     if not bill["autonomy"]:
         print("The loop is off: selftune calls no model and changes no skill unless you run a command.")
+    elif bill["paused"]:
+        print("The loop is paused: nothing is spent, deployed or rolled back unattended until `selftune resume`.")
     else:
         caps = f"{counted(spent['daily_calls'], 'model call')} and {counted(spent['daily_tokens'], 'token')}"
         print(f"The loop may spend {caps} a day; in the last 24 h it spent {spent['calls']:,} and {spent['tokens']:,}.")

@@ -18,6 +18,7 @@ ROUTE_MODULES = (
     "jobs",
     "setup",
     "history",
+    "loop",
     "release",
 )
 

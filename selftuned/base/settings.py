@@ -11,6 +11,12 @@ class Section(BaseModel):
 
 class LoopSettings(Section):
     autonomy: bool = Field(False, description="Call models and change skills unattended. `selftune init` turns it on.")
+    paused: bool = Field(False, description="Hold all of that for now. `selftune pause` and `resume` set it.")
+
+    @property
+    def active(self) -> bool:
+        """Whether anything may be spent or changed that the user did not ask for."""
+        return self.autonomy and not self.paused
 
 
 class ModelSettings(Section):

@@ -6,6 +6,7 @@ from selftuned.base.errors import SelftuneError
 from selftuned.ingest.follow import Follower
 from selftuned.ingest.inbox import Inbox
 from selftuned.ingest.sync import sync
+from selftuned.loop.schedule import Scheduler
 from selftuned.release import journal
 from selftuned.runtime.context import Runtime
 from selftuned.runtime.jobs import Jobs
@@ -15,6 +16,7 @@ log = logging.getLogger(__name__)
 
 def start_background(runtime: Runtime) -> None:
     runtime.part(Inbox)
+    runtime.part(Scheduler).start()
     try:
         journal.recover(runtime)
     except SelftuneError as error:  # the next deploy or rollback tries again

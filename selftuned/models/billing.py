@@ -8,6 +8,7 @@ from selftuned.runtime.context import Runtime
 
 class Bill(View):
     autonomy: bool
+    paused: bool
     spending: Spending
     billed_to: list[str]
 
@@ -18,4 +19,5 @@ def describe_bill(runtime: Runtime) -> Bill:
         _, backend = backend_for(runtime, agent.name) or (None, None)
         payers += [it.billing(settings.models.use_api_key) for it in (backend, runner_for(runtime, agent.name)) if it]
     spending = runtime.part(Budget).spending()
-    return Bill(autonomy=settings.loop.autonomy, spending=spending, billed_to=list(dict.fromkeys(payers)))
+    loop = settings.loop
+    return Bill(autonomy=loop.autonomy, paused=loop.paused, spending=spending, billed_to=list(dict.fromkeys(payers)))

@@ -141,17 +141,18 @@ class Models:
     def _paid(self, backend: str, purpose: str, call: Callable[[], tuple[Any, int]]) -> Any:
         with self._lock:
             self._stop_if_hopeless()
-            call_id = self._budget.open_call(self._work, backend, purpose)
+            charge = self._budget.open_call(self._work, backend, purpose)
             self.calls += 1
         try:
             answer, tokens = call()
-        except ModelError as error:
-            self._budget.close_call(call_id, backend, 0, error)
-            with self._lock:
-                self.last_failure = error
-                self._failures_in_a_row += 1
+        except Exception as error:
+            self._budget.close_call(charge, 0, error)
+            if isinstance(error, ModelError):
+                with self._lock:
+                    self.last_failure = error
+                    self._failures_in_a_row += 1
             raise
-        self._budget.close_call(call_id, backend, tokens)
+        self._budget.close_call(charge, tokens)
         with self._lock:
             self.tokens += tokens
             self._failures_in_a_row = 0

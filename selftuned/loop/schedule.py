@@ -1,0 +1,98 @@
+"""The daemon's own schedule. Due times are in the database, so they survive sleep and restarts."""
+
+import logging
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from selftuned.base.clock import HOUR
+from selftuned.base.errors import Cancelled, SelftuneError
+from selftuned.base.views import Request, View
+from selftuned.ingest.sync import SyncRequest, sync, synced_agents
+from selftuned.runtime.context import Runtime
+from selftuned.runtime.jobs import Jobs, UseCase
+from selftuned.store.facts import get_fact, set_fact
+
+log = logging.getLogger(__name__)
+
+# Timers stand still while a computer sleeps, so one long timer would fire hours late. A short one reads the clock.
+LOOK_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    every: float
+    use_case: UseCase[Any]
+    request: Callable[[Runtime], Request | None]  # None: not now, and the task stays due
+
+
+def _sync_request(runtime: Runtime) -> SyncRequest | None:
+    known = synced_agents(runtime)
+    return SyncRequest(skip=[name for name in runtime.agents if name not in known]) if known else None
+
+
+TASKS = (Task("sync", HOUR / 2, sync, _sync_request),)
+
+
+class ScheduledTask(View):
+    name: str
+    every_seconds: float
+    last_started_at: datetime | None
+    due_at: datetime
+    job_id: int | None = None  # of the job that this call started
+
+
+class Timetable(View):
+    tasks: list[ScheduledTask]
+
+
+def timetable(runtime: Runtime) -> Timetable:
+    now, tasks = runtime.now(), []
+    with runtime.db.read() as connection:
+        for task in TASKS:
+            last = get_fact(connection, f"scheduled:{task.name}")
+            due = now if last is None or last > now else last + task.every  # the clock may have been set back
+            tasks.append(ScheduledTask(name=task.name, every_seconds=task.every, last_started_at=last, due_at=due))
+    return Timetable(tasks=tasks)
+
+
+def run_due(runtime: Runtime) -> Timetable:
+    """Start each task that is due, once however many turns it missed. It does not wait for them."""
+    jobs, started = runtime.part(Jobs), {}
+    with runtime.part(Scheduler).lock:
+        busy = {job.kind for job in jobs.running()}
+        for task, entry in zip(TASKS, timetable(runtime).tasks, strict=True):
+            due = entry.due_at <= datetime.fromtimestamp(runtime.now(), UTC)
+            if due and task.use_case.__name__ not in busy and (request := task.request(runtime)) is not None:
+                with runtime.db.write() as connection:
+                    set_fact(connection, f"scheduled:{task.name}", runtime.now())
+                started[task.name] = jobs.start(task.use_case, request, unattended=True).job.id
+    return Timetable(tasks=[it.model_copy(update={"job_id": started.get(it.name)}) for it in timetable(runtime).tasks])
+
+
+class Scheduler:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self.lock = threading.Lock()  # cron and the timer may ask at the same moment
+
+    def start(self) -> None:
+        from apscheduler.schedulers.background import BackgroundScheduler
+        from apscheduler.triggers.interval import IntervalTrigger
+
+        timer = BackgroundScheduler(timezone=UTC)
+        timer.add_job(
+            self._look, IntervalTrigger(seconds=LOOK_SECONDS, timezone=UTC), coalesce=True, misfire_grace_time=None
+        )
+        timer.start()
+        self._runtime.on_close.callback(timer.shutdown)
+
+    def _look(self) -> None:
+        try:
+            run_due(self._runtime)
+        except Cancelled:  # the daemon is stopping
+            pass
+        except SelftuneError as error:
+            log.warning("The schedule waits: %s %s", error.message, error.suggestion)
