@@ -50,10 +50,12 @@ def make_history(suite, seed, scored="test", skills=None, triggers=5, ordinary=N
     """Draw a history in which one in five of the later prompts, all from the `scored` split, is a silent miss."""
     rng, catalogue, queries = random.Random(seed), read(suite / "skills.jsonl"), read(suite / "queries.jsonl")
     rng.shuffle(queries)
-    profiles, needed = [], []
+    profiles, needed, spare = [], [], []
     for at, skill in enumerate(rng.sample(catalogue, min(skills or len(catalogue), len(catalogue)))):
         own = [row for row in queries if row["skill"] == skill["name"]]
-        fired = [row["query"] for row in own if row["split"] != scored][:triggers]
+        earlier = [row["query"] for row in own if row["split"] != scored]
+        fired = earlier[:triggers]
+        spare += earlier[triggers:]
         profiles.append(SkillProfile(at, skill["name"], skill["description"], f"# {skill['name']}", fired))
         needed += [(row["query"], at) for row in own if row["split"] == scored]
     plain = [
@@ -68,6 +70,9 @@ def make_history(suite, seed, scored="test", skills=None, triggers=5, ordinary=N
     rows = [row for row in read(suite / "near_misses.jsonl") if row["not_skill"] in ids and row["query"] not in known]
     near = {row["query"]: ids[row["not_skill"]] for row in rng.sample(rows, min(len(rows), len(later) // 8))}
     background = [*(row["query"] for row in plain if row["split"] != scored), *later, *near]
+    if scored == "history":  # the smaller split: add unscored misses, so that the background holds as many as in a test
+        spare += [text for text, _ in needed if text not in later]
+        background += rng.sample(spare, min(len(spare), max(len(plain) * 3 // 16 - len(misses) * repeats, 0)))
     rng.shuffle(background)
     return History(profiles, background, later, near)
 

@@ -15,14 +15,14 @@ BACKGROUND_LIMIT = 2000
 EXAMPLES_PER_SKILL = 40
 EXAMPLES_IN_ALL = 1000
 
-WEIGHTS = (17.5, 2.3, -33.9, -5.0, -1.2, -2.0)
+WEIGHTS = (18.4, 2.5, -27.4, -3.7, -0.9, -3.5)
 """Of the terms in `Matcher.evidence`. `tests/bench/matcher.py --fit` computes them."""
 
 _DESCRIPTION_TARGET = 2.5
 _BODY_SHARE = 0.3
 _LABELLED_DOUBT, _BACKGROUND_DOUBT = 0.5, 5.0
-_LIKELY_MISS = 0.3
-_REPEAT = 0.5
+_LIKELY_MISS = 0.45
+_REPEAT = 0.6
 _NEIGHBOURS = 8
 _SENTENCE_END = re.compile(r"(?<=[.;])\s+")
 _EXCLUSION = re.compile(r"\b(instead(?! of)|do not (use|trigger)|don't (use|trigger)|not for|never use)\b", re.I)
@@ -125,6 +125,8 @@ class Matcher:
         self._ordinary = 0.5 - np.tanh(10 * (likeness - _LIKELY_MISS)) / 2
         doubt[labelled:] = _BACKGROUND_DOUBT / np.maximum(self._ordinary, 0.01)
         self._ridge = Ridge(similarity, targets, doubt)
+        # The full model then finds the subtler misses among the rest.
+        self._ordinary *= 1 - _chances(self._evidence(similarity[labelled:])).sum(1)
 
     def _evidence(self, similarity: Floats) -> Floats:
         labelled = len(self._owners)

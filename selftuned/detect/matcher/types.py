@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-SUSPECT = 0.3
+SUSPECT = 0.4
 """A best score at or above this is shown as a suspected miss."""
 
 SHORTLIST = 0.04
