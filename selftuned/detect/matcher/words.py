@@ -23,7 +23,7 @@ _UNSPACED = "\u0900-\u0963\u0966-\u0eff\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\u
 _RUN = re.compile(f"([{_UNSPACED}]+)|([^\\W_{_UNSPACED}]+)")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _CAMEL_HUMP = re.compile("(?<=[a-z])(?=[A-Z][a-z])")
-_HIRAGANA = re.compile("[\u3041-\u309f]+")
+_PARTICLES = re.compile("[\u3041-\u309f的了把这那个我你请帮和与或吗呢吧]+")
 # French, Spanish, Portuguese, Italian and German filler, which an English model takes for rare and telling words.
 _FILLER = re.compile(
     "l[aeo]s?|el|il|gli|un[aeo]?|uma?|d[aeiu]|de[msnr]|das|della|et|en|em|ou|aux?|ces?|sur|pour|avec|dans|qu[ei]|che"
@@ -40,8 +40,8 @@ def split_words(text: str) -> list[str]:
     for unspaced, word in _RUN.findall(_CAMEL_HUMP.sub(" ", plain).casefold()):
         if word and not _FILLER.fullmatch(word):
             words.append(word)
-        # Hiragana mostly spell particles and endings, which any two Japanese sentences share.
-        for run in _HIRAGANA.sub(" ", unspaced).split():
+        # Any two sentences share hiragana endings or Chinese particles, so pairs stop at those.
+        for run in _PARTICLES.sub(" ", unspaced).split():
             words += [run[at : at + 2] for at in range(max(len(run) - 1, 1))]
     return words
 
