@@ -46,6 +46,10 @@ class BudgetSettings(Section):
     command_calls: int = Field(250, ge=0, description="Model calls and replays for one command that you run.")
 
 
+class DetectSettings(Section):
+    nudges: bool = Field(False, description="Tell the model of a skill when a prompt is like its confirmed misses.")
+
+
 class PrivacySettings(Section):
     excluded_projects: list[str] = Field([], description="Folders whose sessions are never recorded. `*` and `~` work.")
 
@@ -61,5 +65,6 @@ class Settings(Section):
     loop: LoopSettings = LoopSettings()
     models: ModelSettings = ModelSettings()
     budget: BudgetSettings = BudgetSettings()
+    detect: DetectSettings = DetectSettings()
     privacy: PrivacySettings = PrivacySettings()
     agents: AgentSettings = AgentSettings()

@@ -7,6 +7,7 @@ from selftuned.agents.protocol import Agent
 from selftuned.agents.records import HookEvent
 from selftuned.ingest.inbox import Inbox
 from selftuned.loop.advice import Advice
+from selftuned.loop.nudge import nudge
 from selftuned.runtime.context import Runtime
 
 ECHO_ROUTE = "echo"  # lets `doctor` send something through the installed relay
@@ -27,6 +28,7 @@ def record(runtime: Runtime, agent: Agent, event: HookEvent, advice: Advice) -> 
 # Each with the moment at which it runs, in order.
 NAMED_HOOKS: dict[str, tuple[str, Hook]] = {
     "prompt-log": ("prompt", record),
+    "nudge": ("prompt", nudge),
     "skill-eval": ("after_tool", record),
     "session-stop": ("stop", record),
 }

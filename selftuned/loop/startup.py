@@ -3,6 +3,7 @@
 import logging
 
 from selftuned.base.errors import SelftuneError
+from selftuned.detect.examine import Examiner
 from selftuned.ingest.follow import Follower
 from selftuned.ingest.inbox import Inbox
 from selftuned.ingest.sync import sync
@@ -17,6 +18,7 @@ log = logging.getLogger(__name__)
 def start_background(runtime: Runtime) -> None:
     runtime.part(Inbox)
     runtime.part(Scheduler).start()
+    runtime.part(Examiner).start()
     try:
         journal.recover(runtime)
     except SelftuneError as error:  # the next deploy or rollback tries again

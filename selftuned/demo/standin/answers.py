@@ -5,7 +5,11 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-ANSWERS: dict[str, Callable[[dict[str, Any]], dict[str, Any]]] = {}
+from selftuned.demo.standin.need import judge_need
+
+ANSWERS: dict[str, Callable[[dict[str, Any]], dict[str, Any]]] = {
+    "judge_need": judge_need,
+}
 
 _OBJECT_START = re.compile(r'\{\s*"')
 

@@ -1,0 +1,124 @@
+"""Keeps detection up to date with the timeline, a slice at a time. It calls no model."""
+
+import threading
+
+from selftuned.base.signals import Signal
+from selftuned.catalogue.catalogue import Catalogue
+from selftuned.catalogue.snapshot import Snapshot
+from selftuned.detect import backlog
+from selftuned.detect.matcher.types import SHORTLIST
+from selftuned.detect.nudges import Nudger
+from selftuned.detect.offers import Offers
+from selftuned.detect.ranking import Ranker
+from selftuned.detect.recording import record
+from selftuned.detect.turns import Turn, read_conversations
+from selftuned.ingest.attribution import attach_uses
+from selftuned.ingest.inbox import Inbox
+from selftuned.runtime.chores import Chore
+from selftuned.runtime.context import Runtime
+from selftuned.runtime.work import Work
+
+SLICE = 256  # prompts: a live sync waits for the worker no longer than these take
+_SETTLE_SECONDS = 1.0
+
+
+class Examiner:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._lock = threading.Lock()
+        self._chore: Chore | None = None
+        self.signalled = Signal()  # a new correction has been stored
+        self.examined = Signal()  # findings may have changed
+
+    def start(self) -> None:
+        """Examine in the background from now on."""
+        chore = self._chore = Chore(
+            self._runtime,
+            lambda: self.catch_up(Work(self._runtime, unattended=True, cancelled=chore.stopping)),
+            _SETTLE_SECONDS,
+        )
+        self._runtime.history_changed.listeners.append(self.wake)
+        self._runtime.settings_changed.listeners.append(self.wake)
+        self.wake()
+
+    def wake(self) -> None:
+        if self._chore:
+            self._chore.request()
+
+    def catch_up(self, work: Work) -> None:
+        runtime = self._runtime
+        runtime.part(Inbox).flush()
+        attach_uses(runtime)
+        while not self._lock.acquire(timeout=0.1):
+            with runtime.db.read() as connection:
+                left = backlog.count_due(connection, runtime.now())
+            work.report(f"Looking for misses: {left:,} sessions to go")
+        try:
+            offers, done = Offers(runtime.part(Catalogue).refresh()), 0
+            while ids := self._next_slice(offers.snapshot):
+                with runtime.db.read() as connection:
+                    work.report("Looking for misses", done, done + backlog.count_due(connection, runtime.now()))
+                self._examine(work, offers, ids)
+                done += len(ids)
+            runtime.part(Nudger).rebuild(offers.snapshot)
+        finally:
+            self._lock.release()
+        if done:
+            self.examined.send()
+
+    def _next_slice(self, snapshot: Snapshot) -> list[int]:
+        runtime = self._runtime
+        with runtime.db.read() as connection:
+            if ids := backlog.next_due(connection, runtime.now(), SLICE):
+                return ids
+            if not backlog.is_outdated(connection, snapshot):
+                return []
+        with runtime.db.write() as connection:
+            if backlog.fill(connection, snapshot):
+                runtime.part(Ranker).unlearn()
+            return backlog.next_due(connection, runtime.now(), SLICE)
+
+    def _examine(self, work: Work, offers: Offers, ids: list[int]) -> None:
+        runtime = self._runtime
+        runtime.part(Nudger).flush()
+        with runtime.db.read() as connection:
+            conversations = read_conversations(connection, ids, offers, runtime.now())
+        unranked = [turn for conversation in conversations for turn in conversation.turns if turn.wants_ranking]
+        for turn in unranked:
+            turn.matches = []
+        worth_asking = [turn for turn in unranked if turn.offer.available]
+        for start in range(0, len(worth_asking), SLICE):
+            work.stop_if_cancelled()
+            self._rank(offers.snapshot, worth_asking[start : start + SLICE])
+        with runtime.db.write() as connection:
+            if corrections := record(connection, offers.snapshot, conversations, unranked):
+                backlog.note_teaching(connection)
+        if corrections:
+            self.signalled.send()
+
+    def _rank(self, snapshot: Snapshot, turns: list[Turn]) -> None:
+        texts = [turn.text for turn in turns]
+        ranked = self._runtime.part(Ranker).rank(snapshot, texts, [turn.offer.available for turn in turns])
+        for turn, matches in zip(turns, ranked, strict=True):
+            # Of copies with one name and one score, the one that the agent would load takes the blame.
+            twins = {match.score for match in matches if turn.offer.cause(match.skill_id) != "shadowed"}
+            turn.matches = [
+                match
+                for match in matches
+                if match.score >= SHORTLIST
+                and (turn.offer.cause(match.skill_id) != "shadowed" or match.score not in twins)
+            ]
+
+
+def catch_up(work: Work) -> None:
+    """On return, every finished turn in the timeline has been examined."""
+    work.runtime.part(Examiner).catch_up(work)
+
+
+def is_behind(runtime: Runtime, snapshot: Snapshot) -> bool:
+    """It never waits. If there is work to do, the background gets on with it."""
+    with runtime.db.read() as connection:
+        behind = bool(backlog.next_due(connection, runtime.now(), 1)) or backlog.is_outdated(connection, snapshot)
+    if behind:
+        runtime.part(Examiner).wake()
+    return behind
