@@ -14,7 +14,7 @@ class History(Protocol):
     """Reads the agent's own records. It is sent to a worker process, so it pickles and imports little."""
 
     def folders(self) -> list[Path]:
-        """Where the records are, or will be. These are watched, with everything below them."""
+        """Where the records are, or will be. A folder is watched with all below it, a file with its `-wal`."""
 
     def sources(self) -> Iterable[Source]:
         """Every source, at the cost of one `stat` each."""

@@ -15,9 +15,13 @@ from selftuned.runtime.work import Work
 log = logging.getLogger(__name__)
 
 _SETTLE_SECONDS = 0.5
-_NEW_FOLDERS: list[type[events.FileSystemEvent]] = [events.DirCreatedEvent, events.DirMovedEvent]
-_WRITES = [*_NEW_FOLDERS]
-_WRITES += [events.FileCreatedEvent, events.FileModifiedEvent, events.FileMovedEvent]
+_WRITES: list[type[events.FileSystemEvent]] = [
+    events.FileCreatedEvent,
+    events.FileModifiedEvent,
+    events.FileMovedEvent,
+    events.DirCreatedEvent,
+    events.DirMovedEvent,
+]
 
 
 class Follower(events.FileSystemEventHandler):
@@ -26,6 +30,7 @@ class Follower(events.FileSystemEventHandler):
         self._changed: set[str] = set()
         self._watches: dict[tuple[Path, int, bool], ObservedWatch] = {}
         self._awaited: set[Path] = set()  # folders that do not exist yet
+        self._prefixes: tuple[str, ...] = ()
         self._behind = False
         self._observer = Observer()
         self._observer.start()
@@ -44,7 +49,7 @@ class Follower(events.FileSystemEventHandler):
         if event.is_directory:
             if any(folder.is_relative_to(path) for folder in self._awaited):
                 self._chore.request()
-        elif any(path.startswith(f"{folder}/") for folder, _, whole in list(self._watches) if whole):
+        elif path.startswith(self._prefixes):
             self._changed.add(path)
             self._chore.request()
 
@@ -58,25 +63,24 @@ class Follower(events.FileSystemEventHandler):
             if agent.name in behind or appeared.intersection(folders):
                 sync(work, SyncRequest(only=agent.name))
                 continue
-            prefixes = tuple(f"{folder}/" for folder in folders)
+            prefixes = tuple(map(str, folders))
             found = {agent.history.source_at(path) for path in changed if path.startswith(prefixes)}
             if sources := sorted(filter(None, found), key=lambda source: source.path):
                 sync_sources(work, agent, sources)
 
     def _watch(self) -> set[Path]:
-        """Watch each history folder or, until it exists, its nearest parent. Returns those that have just appeared."""
-        folders = {folder for agent in self._runtime.agents.values() for folder in agent.history.folders()}
-        nearest = {folder: next(filter(Path.is_dir, [folder, *folder.parents])) for folder in folders}
-        wanted = {(found, found.stat().st_ino, found == folder) for folder, found in nearest.items()}
-        awaited = {folder for folder, found in nearest.items() if found != folder}
-        appeared, self._awaited = self._awaited - awaited, awaited
-        for place in self._watches.keys() - wanted:
-            self._observer.unschedule(self._watches.pop(place))
-        for place in wanted - self._watches.keys():
-            folder, _, whole = place
+        """Watch each history folder or, failing that, its nearest parent. Returns those that have just appeared."""
+        places = {place for agent in self._runtime.agents.values() for place in agent.history.folders()}
+        nearest = {place: next(filter(Path.is_dir, [place, *place.parents])) for place in places}
+        wanted = {(folder, folder.stat().st_ino, folder == place) for place, folder in nearest.items()}
+        awaited = {place for place in places if not place.exists()}
+        appeared, self._awaited, self._prefixes = self._awaited & (places - awaited), awaited, tuple(map(str, places))
+        for key in self._watches.keys() - wanted:
+            self._observer.unschedule(self._watches.pop(key))
+        for key in wanted - self._watches.keys():
+            folder, _, whole = key
             try:
-                kinds = _WRITES if whole else _NEW_FOLDERS
-                self._watches[place] = self._observer.schedule(self, str(folder), recursive=whole, event_filter=kinds)
+                self._watches[key] = self._observer.schedule(self, str(folder), recursive=whole, event_filter=_WRITES)
             except OSError as error:
                 log.warning("Cannot follow %s (%s); scheduled syncs will read it.", folder, error.strerror)
             else:

@@ -10,6 +10,7 @@ from selftuned.agents.records import Mode
 from selftuned.base.views import MAX_ID, Request, View
 from selftuned.runtime.context import Runtime
 from selftuned.store.queries import among
+from selftuned.store.tables.skills import skills
 from selftuned.store.tables.timeline import PROVISIONAL, activities, prompts, sessions, uses
 
 
@@ -76,7 +77,8 @@ def describe_sessions(connection: Connection, query: Select[*tuple[Any, ...]]) -
     )
     for row in connection.execute(typed.where(among(prompts.c.session_id, views)).order_by(prompts.c.at, prompts.c.id)):
         views[row.session_id].prompts.append(PromptView.model_validate(row))
-    loaded = select(*uses.c["session_id", "mode", "triggered", "at", "prompt_id"], uses.c.name.label("skill"))
+    name = func.coalesce(skills.c.name, uses.c.name).label("skill")
+    loaded = select(*uses.c["session_id", "mode", "triggered", "at", "prompt_id"], name).outerjoin(skills)
     for row in connection.execute(loaded.where(among(uses.c.session_id, views)).order_by(uses.c.at, uses.c.id)):
         views[row.session_id].invocations.append(Invocation.model_validate(row))
     sums = [func.sum(column) for column in activities.c["tool_calls", "errors", "input_tokens", "output_tokens"]]

@@ -4,7 +4,7 @@ from tests.programs import KEY, bare_environment, execute
 
 COMMAND = "cline"
 SKILLS = ".cline/skills"
-MARKS = [pytest.mark.agent]
+MARKS = [pytest.mark.agent, pytest.mark.slow]
 
 
 def configure(home, url):

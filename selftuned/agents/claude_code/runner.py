@@ -51,6 +51,7 @@ _PAYERS = {
     "ANTHROPIC_API_KEY": "the API key in ANTHROPIC_API_KEY",
 }
 _ELSEWHERE = ("ANTHROPIC_BASE_URL", "CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
+_TRUSTED_WITH_THE_LOGIN = re.compile(r"https?://(?:api\.anthropic\.com|localhost|127\.0\.0\.1|\[::1\])(?::\d+)?(?:/|$)")
 # A leading `/` or `!` runs a command and `@path` inlines a file, but not after an invisible word joiner.
 _SPECIAL = re.compile(r"\A\s*(?=[/!])|(?<![A-Za-z0-9])(?=@)")
 _WITH_EFFECTS = ["Agent", "Bash", "Edit", "NotebookEdit", "Read", "Skill", "WebFetch", "WebSearch", "Write"]
@@ -149,9 +150,14 @@ class ClaudeRunner:
         variables = {
             name: value for name, value in self.setup.host.env.items() if not _SESSION_VARIABLES.fullmatch(name)
         }
-        if not use_api_key and self._has_subscription():
+        if not use_api_key and self._has_subscription() and not self._has_outside_gateway():
             variables.pop("ANTHROPIC_API_KEY", None)
         return variables
+
+    def _has_outside_gateway(self) -> bool:
+        """The key beside such a URL is that gateway's. Without it, the subscription's token would be sent there."""
+        url = self.setup.variables().get("ANTHROPIC_BASE_URL")
+        return bool(url) and not _TRUSTED_WITH_THE_LOGIN.match(str(url))
 
     def _has_subscription(self) -> bool:
         if self.setup.variables().get("CLAUDE_CODE_OAUTH_TOKEN"):

@@ -20,7 +20,8 @@ class OpenCodeHistory:
     home: str
 
     def folders(self) -> list[Path]:
-        return [self.data]  # a database that was moved may sit in the home folder, which is too much to watch
+        # Not the data folder itself, which also holds whole checkouts.
+        return [self.database, *self.data.glob(_DATABASES), self.data / "storage/session"]
 
     def sources(self) -> Iterator[Source]:
         paths = dict.fromkeys([self.database, *self.data.glob(_DATABASES), *self.data.glob(_SESSION_FILES)])

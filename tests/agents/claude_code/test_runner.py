@@ -139,6 +139,12 @@ def test_a_subscription_beats_a_key_unless_asked(runner, model_server, put, use_
     assert payer in runner.billing(use_api_key)
 
 
+def test_a_subscriptions_token_is_not_sent_to_someone_elses_gateway(runner_with, put):
+    put(".claude/.credentials.json", {"claudeAiOauth": LOGIN})
+
+    assert "API key" in runner_with(ANTHROPIC_BASE_URL="https://gateway.example/v1").billing(use_api_key=False)
+
+
 def test_perform_works_inside_its_folder_only(runner, model_server, put, home):
     notes = put("pptx/notes.md", "from-the-notes")
     skill = staged("pptx", rest="allowed-tools: Write Bash\n---\nfrom-the-body", folder=notes.parent)

@@ -8,7 +8,7 @@ import pytest
 
 from selftuned.agents.cline.adapter import build
 from selftuned.agents.host import Host
-from tests.agents.pi.listener import HINT, REASON, install, listening
+from tests.agents.listener import HINT, REASON, install, listening
 from tests.agents.timeline import Timeline
 from tests.programs import cline, execute
 from tests.standin import Edit, Load, Read, Shell, Tool, Write

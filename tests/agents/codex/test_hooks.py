@@ -8,7 +8,7 @@ import pytest
 from selftuned.agents.codex.hooks import CodexHooks
 from selftuned.agents.protocol import Relay
 from selftuned.base.bundled import bundled
-from tests.agents.pi.listener import HINT, REASON, listening
+from tests.agents.listener import HINT, REASON, listening
 from tests.programs import codex
 from tests.standin import Edit, Shell
 

@@ -9,7 +9,7 @@ from selftuned.agents.host import Host
 from selftuned.agents.openclaw.adapter import build
 from selftuned.agents.protocol import Relay
 from selftuned.base.errors import SelftuneError
-from tests.agents.pi.listener import HINT, REASON, install, listening
+from tests.agents.listener import HINT, REASON, install, listening
 from tests.agents.pi.sessions import Reader, write_skill
 from tests.programs import openclaw
 from tests.standin import Edit, Load, Tool, Write

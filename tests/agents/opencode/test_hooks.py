@@ -7,7 +7,7 @@ import pytest
 
 from selftuned.agents.host import Host
 from selftuned.agents.opencode.adapter import build
-from tests.agents.pi.listener import HINT, REASON, install, listening
+from tests.agents.listener import HINT, REASON, install, listening
 from tests.agents.timeline import Timeline
 from tests.programs import opencode
 from tests.standin import Edit, Load, Read, Shell, Tool, Write

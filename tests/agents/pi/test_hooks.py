@@ -7,7 +7,7 @@ import pytest
 
 from selftuned.agents.host import Host
 from selftuned.agents.pi.adapter import build
-from tests.agents.pi.listener import HINT, REASON, install, listening
+from tests.agents.listener import HINT, REASON, install, listening
 from tests.agents.pi.sessions import Reader, write_skill
 from tests.programs import pi
 from tests.standin import Edit, Load, Read, Shell, Write
