@@ -16,6 +16,8 @@ from selftune_client.render import harmless
 COMMAND_MODULES = {
     "setup": ("init", "doctor", "uninstall", "config"),
     "history": ("sync", "ingest", "sessions", "forget"),
+    "evolve": ("evolve",),
+    "evals": ("eval",),
     "release": ("deploy", "rollback", "history"),
     "proposals": ("proposals",),
     "agents": ("claude", "codex", "opencode", "pi", "cline", "openclaw", "hook"),

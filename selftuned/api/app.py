@@ -20,6 +20,7 @@ ROUTE_MODULES = (
     "history",
     "loop",
     "release",
+    "evolve",
 )
 
 

@@ -5,10 +5,15 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from selftuned.demo.standin import evolving
 from selftuned.demo.standin.need import judge_need
 
 ANSWERS: dict[str, Callable[[dict[str, Any]], dict[str, Any]]] = {
     "judge_need": judge_need,
+    "route": evolving.route,
+    "invent_prompts": evolving.invent_prompts,
+    "propose_descriptions": evolving.propose_descriptions,
+    "review_descriptions": evolving.review_descriptions,
 }
 
 _OBJECT_START = re.compile(r'\{\s*"')

@@ -1,0 +1,1 @@
+"""Measures a skill: eval sets, replay, the gate, grading and unit tests."""

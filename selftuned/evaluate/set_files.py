@@ -1,0 +1,100 @@
+"""Eval-set files. Ours, the TypeScript selftune's and skill-creator's are all lists of `query` and `should_trigger`."""
+
+import json
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+from pydantic import AliasChoices, BaseModel, Field, ValidationError
+
+from selftuned.base.errors import SelftuneError
+from selftuned.base.secrets import mask_secrets
+from selftuned.base.views import View
+from selftuned.detect.taxonomy import classify
+from selftuned.evaluate.cases import MAX_PROMPT_CHARACTERS, POSITIVE_ORIGINS, Case, Origin
+
+MAX_ENTRIES = 2000
+MAX_BYTES = 20 << 20
+_FORMAT = 'An eval set is a JSON list such as [{"query": "make slides", "should_trigger": true}].'
+_ORIGINS: dict[str, Origin] = {origin: origin for origin in get_args(Origin)}
+
+
+class Entry(View):
+    query: str
+    should_trigger: bool
+    invocation_type: str
+    source: Literal["log", "synthetic"]
+    created_at: datetime
+    origin: Origin
+    split: Literal["train", "held_out"]
+    sibling: str
+
+    @classmethod
+    def of(cls, case: Case, now: float) -> "Entry":
+        return cls(
+            query=case.text,
+            should_trigger=case.should_trigger,
+            invocation_type=case.type,
+            source="synthetic" if case.origin == "synthetic" else "log",
+            created_at=case.at or now,
+            origin=case.origin,
+            split="held_out" if case.held_out else "train",
+            sibling=case.sibling,
+        )
+
+
+class _Given(BaseModel):
+    query: str = Field(validation_alias=AliasChoices("query", "prompt"), pattern=r"\S")
+    should_trigger: bool
+    invocation_type: str | None = None
+    source: Any = None
+    origin: str | None = None
+    split: str | None = None
+    sibling: str | None = None
+
+
+def read_cases(path: Path, skill_name: str) -> list[Case]:
+    cases: dict[str, Case] = {}
+    for number, entry in enumerate(_entries(path), 1):
+        try:
+            case = _case(_Given.model_validate(entry), skill_name)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            fault = f"has no usable `{problem['loc'][0]}`" if problem["loc"] else "is not an object"
+            raise _invalid(path, f"entry {number} {fault}") from error
+        if cases.setdefault(case.key, case).should_trigger != case.should_trigger:
+            raise _invalid(path, f"entry {number} repeats an earlier query with the opposite answer")
+    return list(cases.values())
+
+
+def _entries(path: Path) -> list[Any]:
+    if not path.is_file():
+        raise SelftuneError("FILE_NOT_FOUND", f"There is no file at {path}.", "Run `selftune eval generate`.")
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise _invalid(path, f"it is over {MAX_BYTES >> 20} MB")
+        found = json.loads(path.read_bytes())
+    except (OSError, ValueError, RecursionError) as error:
+        raise _invalid(path, str(error)) from error
+    if isinstance(found, dict) and isinstance(found.get("evals"), list):  # skill-creator's tasks for the skill
+        found = [{"should_trigger": True} | entry if isinstance(entry, dict) else entry for entry in found["evals"]]
+    if not isinstance(found, list) or not found:
+        raise _invalid(path, "it holds no list of entries")
+    if len(found) > MAX_ENTRIES:
+        raise _invalid(path, f"it has over {MAX_ENTRIES:,} entries")
+    return found
+
+
+def _case(given: _Given, skill_name: str) -> Case:
+    text, needed = mask_secrets(given.query.strip())[:MAX_PROMPT_CHARACTERS], given.should_trigger
+    labelled = needed and given.invocation_type in ("explicit", "implicit", "contextual")
+    kind = str(given.invocation_type) if labelled else classify(text, skill_name, needed)
+    origin = _ORIGINS.get(given.origin or "", "synthetic" if given.source == "synthetic" else "file")
+    if origin != "synthetic" and needed != (origin in POSITIVE_ORIGINS):  # the user changed the answer
+        origin = "file"
+    held_out = {"train": False, "held_out": True}.get(given.split or "")
+    return Case(text, needed, kind, origin, held_out, sibling="" if needed else given.sibling or "")
+
+
+def _invalid(path: Path, fault: str) -> SelftuneError:
+    return SelftuneError("INVALID_EVAL_SET", f"{path} cannot be used: {fault}.", _FORMAT)

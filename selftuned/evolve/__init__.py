@@ -1,0 +1,1 @@
+"""Writes candidate descriptions from real failures, and chooses one to prove."""

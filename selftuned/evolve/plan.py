@@ -1,0 +1,33 @@
+"""Fits an evolution into the calls that it may make. The sizes are fixed before any result is seen."""
+
+from selftuned.base.errors import SelftuneError
+from selftuned.evaluate import synthetic
+from selftuned.evaluate.gate import MAX_PAIRS, MIN_PAIRS, most_calls
+from selftuned.evaluate.routing import Mode
+from selftuned.evaluate.sets import CONFIRM_CALLS
+from selftuned.models.calls import Models
+
+DEFAULT_CALLS = 80
+DEFAULT_CANDIDATES = 3
+ROUNDS = 2  # a second only if every candidate of the first was ruled out unscored
+
+
+def calls_for(pairs: int, candidates: int, mode: Mode) -> int:
+    """At worst. Each round writes and reviews; then the present text and each candidate are screened."""
+    return CONFIRM_CALLS + synthetic.MOST_CALLS + 2 * ROUNDS + 1 + candidates + most_calls(pairs, mode)
+
+
+def pairs_within(calls: int, candidates: int, mode: Mode) -> int:
+    """How many held-out prompts can be measured, or 0 if too few for a proof."""
+    sizes = range(MIN_PAIRS, MAX_PAIRS + 1)
+    return max((pairs for pairs in sizes if calls_for(pairs, candidates, mode) <= calls), default=0)
+
+
+def reserve(models: Models, max_calls: int, candidates: int, mode: Mode) -> int:
+    """Set the calls aside, and return how many held-out prompts they allow."""
+    fewest = calls_for(MIN_PAIRS, candidates, mode)
+    if max_calls < fewest:
+        remedy = "Allow more" + (", or use --validation-mode judge." if mode == "replay" else ".")
+        raise SelftuneError("INVALID_FLAG", f"A proof can take {fewest} calls, and --max-calls is {max_calls}.", remedy)
+    wanted = calls_for(pairs_within(max_calls, candidates, mode), candidates, mode)
+    return pairs_within(models.reserve(wanted, fewest), candidates, mode)
