@@ -15,7 +15,6 @@ MIN_GUARDS = 15  # with fewer, twenty points of false triggers would too often g
 GUARDS = BATCH
 _RECHECKS = 2
 _STAND_IN_FAILURES = 2
-_ASSUMED = ("ordinary", "near_miss", "sibling")
 
 CONTROL_FAILED = "Even a prompt that names the skill did not fire it, so its silence on others says nothing."
 _UNANSWERED = "More than a third of the prompts got no answer."
@@ -73,7 +72,7 @@ class Verdict:
 def most_calls(pairs: int, mode: Mode) -> int:
     """What one attempt can cost at worst."""
     measured = pairs + _STAND_IN_FAILURES if mode == "replay" else -(-pairs // PROOF_BATCH) + 1
-    return CONTROL_TRIES + 2 * measured + 2 * (1 + _RECHECKS) + 1
+    return CONTROL_TRIES + 2 * measured + 2 * (1 + _RECHECKS)
 
 
 def prove(attempts: Attempts, router: Router, exam: Exam, old: bytes, new: bytes) -> Verdict:
@@ -132,10 +131,6 @@ def _check_guard(router: Router, cases: list[Case], old: bytes, new: bytes) -> t
         again = _pairs(doubted, router.judge(old, doubted, sample), router.judge(new, doubted, sample))
         refuted = {pair.case for pair in again if pair not in changed}
         changed = [pair for pair in changed if pair.case not in refuted]
-    # Nobody has checked the user's other prompts: the new text may have found one that did need the skill.
-    if _harm(changed) and (unchecked := [pair.case for pair in changed if pair.case.origin in _ASSUMED]):
-        needed = {case for case, needs in zip(unchecked, router.needs(unchecked), strict=True) if needs}
-        changed = [pair for pair in changed if pair.case not in needed]
     return [pair if pair in changed else replace(pair, after=pair.before) for pair in pairs], _harm(changed)
 
 

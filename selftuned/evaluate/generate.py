@@ -17,7 +17,7 @@ from selftuned.evaluate import synthetic
 from selftuned.evaluate.cases import Case, EvalSet
 from selftuned.evaluate.gate import MAX_PAIRS
 from selftuned.evaluate.set_files import Entry
-from selftuned.evaluate.sets import CONFIRM_CALLS, build_set, choose_stage, real_cases
+from selftuned.evaluate.sets import BUILD_CALLS, CONFIRM_CALLS, build_set, choose_stage, real_cases
 from selftuned.evaluate.split import split
 from selftuned.models.calls import Models
 from selftuned.runtime.claims import Claims
@@ -61,7 +61,7 @@ def generate_eval_set(work: Work, request: GenerateRequest) -> Generated:
             models.reserve(synthetic.MOST_CALLS, synthetic.MOST_CALLS)
             eval_set = split(runtime, skill.id, synthetic.invent_cases(work, stage))
         elif request.synthetic is None and models.can_ask(stage.agent):
-            models.reserve(CONFIRM_CALLS + synthetic.MOST_CALLS, CONFIRM_CALLS + synthetic.MOST_CALLS)
+            models.reserve(CONFIRM_CALLS + BUILD_CALLS, CONFIRM_CALLS + BUILD_CALLS)
             confirm(work, skill, max_calls=CONFIRM_CALLS)
             eval_set = build_set(work, stage, real_cases(runtime, stage), MAX_PAIRS)
         else:

@@ -13,11 +13,12 @@ from selftuned.catalogue.snapshot import Skill
 from selftuned.detect import evidence
 from selftuned.detect.diagnosis import REWRITABLE
 from selftuned.detect.evidence import Asked, Evidence
+from selftuned.detect.judge import BATCH, judge_need
 from selftuned.detect.taxonomy import classify
 from selftuned.evaluate.cases import MAX_PROMPT_CHARACTERS, POSITIVE_ORIGINS, Case, EvalSet, Origin
 from selftuned.evaluate.split import split
 from selftuned.evaluate.stage import Stage
-from selftuned.evaluate.synthetic import invent_cases
+from selftuned.evaluate.synthetic import MOST_CALLS, invent_cases
 from selftuned.models.calls import Models
 from selftuned.runtime.context import Runtime
 from selftuned.runtime.work import Work
@@ -26,9 +27,10 @@ from selftuned.store.tables.detection import findings
 from selftuned.store.tables.releases import proposals
 
 CONFIRM_CALLS = 2
+BUILD_CALLS = 1 + MOST_CALLS
 WINDOW = 180 * DAY
 _ENOUGH_NEGATIVES = 24
-_OF_EACH_NEGATIVE = 45
+_NEAR_MISSES = 60
 _SIBLING_PROMPTS_LOOKED_AT = 1000
 
 
@@ -93,15 +95,20 @@ def real_cases(runtime: Runtime, stage: Stage) -> list[Case]:
     add([row for row in needs if row.fired], "trigger")
     add([row for row in needs if not row.loaded and row.state == "confirmed"], "earlier_miss")
     seen |= {row.prompt_id for row in [*needs, *open_failures]}  # what may have needed it is no negative
-    add(_siblings_prompts(runtime, stage, since), "sibling", _OF_EACH_NEGATIVE)
+    add(_siblings_prompts(runtime, stage, since), "sibling", BATCH // 2)
     close = [*evidence.false_triggers(runtime, skill, since), *evidence.near_misses(runtime, skill, since)]
-    add([row for row in close if row.state == "dismissed"], "near_miss", _OF_EACH_NEGATIVE)
-    add(evidence.ordinary(runtime, skill, since), "ordinary", _OF_EACH_NEGATIVE)
+    add([row for row in close if row.state == "dismissed"], "near_miss", _NEAR_MISSES)
+    add(evidence.ordinary(runtime, skill, since), "ordinary", BATCH // 2)
     return cases
 
 
 def build_set(work: Work, stage: Stage, cases: Sequence[Case], pairs: int) -> EvalSet:
     """Split the cases, and add synthetic ones if too few are held out to fill that many pairs or to guard."""
+    # A miss that nobody noticed looks like any other prompt, and as a negative it would veto the right fix.
+    assumed = [case for case in cases if case.origin in ("sibling", "ordinary")]
+    verdicts = judge_need(work, stage.agent, stage.skill, [case.text for case in assumed[:BATCH]])
+    cleared = {case for case, needed in zip(assumed, verdicts, strict=False) if needed is False}
+    cases = [case for case in cases if case in cleared or case not in assumed]
     eval_set = split(work.runtime, stage.skill.id, cases)
     if eval_set.is_thin(True, pairs) or eval_set.is_thin(False, _ENOUGH_NEGATIVES):
         return split(work.runtime, stage.skill.id, [*cases, *invent_cases(work, stage)])

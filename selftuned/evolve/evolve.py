@@ -15,7 +15,7 @@ from selftuned.evaluate.cases import Case, fingerprint
 from selftuned.evaluate.gate import CONTROL_FAILED, Exam, Verdict, prove
 from selftuned.evaluate.routing import AgentRouter, choose_mode
 from selftuned.evaluate.set_files import read_cases
-from selftuned.evaluate.sets import build_set, choose_stage, real_cases
+from selftuned.evaluate.sets import CONFIRM_CALLS, build_set, choose_stage, real_cases
 from selftuned.evaluate.significance import Attempts
 from selftuned.evolve import plan
 from selftuned.evolve.contest import Contest
@@ -92,7 +92,7 @@ class _Evolution:
         mode = self._facts["validation_mode"] = choose_mode(self._work, stage, request.validation_mode)
         pairs = plan.reserve(self._models, request.max_calls, request.candidates, mode)
         if not given:
-            confirm(self._work, self._skill, max_calls=plan.CONFIRM_CALLS)
+            confirm(self._work, self._skill, max_calls=CONFIRM_CALLS)
             if found := nothing_to_fix(self._runtime, stage, judged=True):
                 return self._unless_model_failed(*found)
         return self._compete(AgentRouter(self._work, stage, mode), given or real_cases(self._runtime, stage), pairs)

@@ -1,10 +1,9 @@
 """Fits an evolution into the calls that it may make. The sizes are fixed before any result is seen."""
 
 from selftuned.base.errors import SelftuneError
-from selftuned.evaluate import synthetic
 from selftuned.evaluate.gate import MAX_PAIRS, MIN_PAIRS, most_calls
 from selftuned.evaluate.routing import Mode
-from selftuned.evaluate.sets import CONFIRM_CALLS
+from selftuned.evaluate.sets import BUILD_CALLS, CONFIRM_CALLS
 from selftuned.models.calls import Models
 
 DEFAULT_CALLS = 80
@@ -14,7 +13,7 @@ ROUNDS = 2  # a second only if every candidate of the first was ruled out unscor
 
 def calls_for(pairs: int, candidates: int, mode: Mode) -> int:
     """At worst. Each round writes and reviews; then the present text and each candidate are screened."""
-    return CONFIRM_CALLS + synthetic.MOST_CALLS + 2 * ROUNDS + 1 + candidates + most_calls(pairs, mode)
+    return CONFIRM_CALLS + BUILD_CALLS + 2 * ROUNDS + 1 + candidates + most_calls(pairs, mode)
 
 
 def pairs_within(calls: int, candidates: int, mode: Mode) -> int:

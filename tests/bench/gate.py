@@ -50,10 +50,6 @@ class World:
         self.calls += 1
         return [self.fires(content, case, sample) for case in cases]
 
-    def needs(self, cases):
-        self.calls += 1
-        return [case.should_trigger != (random.Random(f"{self.seed} {case.text}?").random() < FLIPS) for case in cases]
-
 
 def exam(world, real=0, misses=0, synthetic=0, negatives=24):
     """Misses are prompts on which the old text was once seen to fail. The first trains, as in the product."""

@@ -30,6 +30,7 @@ MISSES = [
     "write notes for the speaker",
     "a presentation deck on onboarding please",
 ]
+CORRECTION = "why didn't you use the pptx skill?"
 TRIGGERS = ["handle this powerpoint", "use the pptx skill on the draft"]
 ORDINARY = [
     "why does the login test hang",
@@ -45,7 +46,9 @@ SHEETS = ["sum the spreadsheet columns", "fix the formulas in this workbook", "s
 def set_scene(home, misses=MISSES):
     path = home.add_skill("pptx", VAGUE, BODY)
     home.add_skill("xlsx", "Edits a spreadsheet or workbook: formulas, rows and columns.", "Open the workbook.")
-    turns = [*misses, *ORDINARY, *((text, "pptx") for text in TRIGGERS), *((text, "xlsx") for text in SHEETS)]
+    for number, miss in enumerate(misses):
+        home.add_session([miss, CORRECTION], hours_ago=72 - number / 10)
+    turns = [*ORDINARY, *((text, "pptx") for text in TRIGGERS), *((text, "xlsx") for text in SHEETS)]
     for number, turn in enumerate(turns):
         home.add_session([turn], hours_ago=48 - number / 10)
     return path

@@ -11,8 +11,10 @@ from selftuned.release import proposals
 from selftuned.release.rollback import RollbackRequest, rollback
 from selftuned.runtime.claims import Claims
 from selftuned.skills.frontmatter import read_skill
-from tests.evolve.scene import BODY, GOOD, MISSES, VAGUE, StandInAgent, run_evolve, set_scene
+from tests.evolve.scene import BODY, CORRECTION, GOOD, MISSES, VAGUE, StandInAgent, run_evolve, set_scene
 
+VERBS = ("circulate", "proofread", "translate", "archive", "email", "print", "locate", "approve", "redact", "upload")
+OWNERS = ("board", "kickoff", "standup", "budget", "vendor", "quarterly", "hiring", "legal", "offsite", "design")
 PLACEBO = "Works on PowerPoint documents."
 
 
@@ -84,7 +86,7 @@ def test_a_placebo_is_refused_and_a_repeat_is_free(bench, agent, path):
 def test_new_evidence_brings_a_stricter_test_and_a_memory_without_scores(bench, agent, path):
     agent.proposes(PLACEBO)
     first = run_evolve(bench)
-    bench.add_session(["polish the slides of that talk"], hours_ago=1)
+    bench.add_session(["polish the slides of that talk", CORRECTION], hours_ago=1)
     agent.proposes(PLACEBO, GOOD)
     second = run_evolve(bench)
     assert second.outcome == "deployed"
@@ -139,7 +141,7 @@ def test_a_gain_on_synthetic_prompts_alone_is_not_enough(bench, agent, path):
 def test_false_triggers_alone_are_reason_to_narrow_a_description(bench, agent):
     wide = "Builds slides for a deck, a pitch, a presentation or a keynote talk, with layout, charts and speaker notes."
     path = bench.add_skill("pptx", wide + " Meeting agenda, minutes.", BODY)
-    wrong = [f"{start} meeting {end}" for start, end in zip(_STARTS, ["agenda", "minutes"] * 6, strict=True)]
+    wrong = [f"{verb} {owner} meeting agenda" for verb, owner in zip(VERBS, OWNERS, strict=True)]
     for text in wrong:
         bench.add_session([(text, "pptx")], hours_ago=5)
     agent.replies["judge_need"] = lambda question: {
@@ -151,10 +153,6 @@ def test_false_triggers_alone_are_reason_to_narrow_a_description(bench, agent):
     report = run_evolve(bench)
     assert (report.outcome, description(path)) == ("deployed", wide)
     assert report.by_type["negative"].after > report.by_type["negative"].before
-
-
-_STARTS = ["circulate yesterday's", "proofread board", "translate kickoff", "archive standup", "email budget", "print vendor"]
-_STARTS += ["locate quarterly", "approve hiring", "redact legal", "merge offsite", "upload design", "summarise retro"]
 
 
 def test_replays_that_all_time_out_are_not_measured(bench, agent, path):
@@ -208,7 +206,7 @@ def test_a_manual_only_skill_gets_its_remedy_for_free(bench, agent, path):
 
 def test_a_skill_past_the_listing_budget_gets_its_remedy_for_free(bench, agent, path):
     for number in range(120):
-        bench.add_skill(f"aaa-{number}", "Filler. " * (50 if number < 80 else 1))
+        bench.add_skill(f"aaa-{number}", "Filler. " * (50 if number < 60 else 3))
     report = run_evolve(bench)
     assert (report.outcome, agent.calls) == ("not_a_wording_problem", 0)
     assert "skillListingBudgetFraction" in report.suggestions[0]
