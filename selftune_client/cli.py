@@ -23,6 +23,7 @@ COMMAND_MODULES = {
     "agents": ("claude", "codex", "opencode", "pi", "cline", "openclaw", "hook"),
     "loop": ("run", "orchestrate", "runs", "pause", "resume"),
     "jobs": ("jobs",),
+    "service": ("schedule", "cron"),
     "daemon": ("daemon",),
 }
 _INTERRUPTED = 130

@@ -1,4 +1,7 @@
-"""Starts and stops the daemon's process. Its lock, not its socket or its pid, says whether it runs."""
+"""Starts and stops the daemon's process. Its lock, not its socket or its pid, says whether it runs.
+
+Where the service is installed, its manager does the starting and stopping, so that the daemon stays in its care.
+"""
 
 import contextlib
 import fcntl
@@ -10,12 +13,14 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
-from selftune_client import locations
+from selftune_client import locations, service
 from selftune_client.errors import Failure
 
 START_SECONDS = 60
 STOP_SECONDS = 15
+SERVICE_SECONDS = 20
 
 
 def running_pid() -> int | None:
@@ -29,24 +34,37 @@ def running_pid() -> int | None:
     return None
 
 
+def installed_manager() -> service.Manager | None:
+    return service.installed_manager(Path.home(), locations.state_folder())
+
+
 def start(*options: str) -> bool:
     """Returns once a daemon listens: true if this call started it."""
     with _taking_turns():
         return _start(options)
 
 
-def stop() -> bool:
-    if running_pid() is None:
+def stop(manager: service.Manager | None = None) -> bool:
+    """`manager` is for a service whose file has just been removed."""
+    manager = manager or installed_manager()
+    if manager is None and running_pid() is None:
         return False
     with _taking_turns():
-        return _stop()
+        return _stop(manager)
+
+
+def hand_over() -> None:
+    """End the daemon that installed the service. The service's own is standing by for its lock."""
+    with _taking_turns():
+        _end_process()
+        _start(())
 
 
 def restart(only_pid: int | None = None) -> None:
     """With `only_pid`, do nothing if another command has replaced that daemon meanwhile."""
     with _taking_turns():
         if only_pid is None or running_pid() == only_pid:
-            _stop()
+            _stop(installed_manager())
         _start(())
 
 
@@ -71,11 +89,31 @@ def _start(options: tuple[str, ...]) -> bool:
         raise Failure("DAEMON_STUCK", "The daemon is running but does not listen.", "Run `selftune daemon restart`.")
     if _listening():
         return False
+    with contextlib.suppress(OSError):  # on a full disk, the daemon has the better message
+        service.repoint_launchers(locations.state_folder())
+    manager = None if options else installed_manager()
+    return bool(manager and _start_service(manager)) or _start_on_demand(options)
+
+
+def _start_service(manager: service.Manager) -> bool:
+    """False if the manager is out of reach, as it can be over SSH, or could not start it."""
+    refusal = locations.refusal_path(locations.state_folder())
+    refusal.unlink(missing_ok=True)
+    if service.complaint_from(manager.start, os.environ):
+        return False
+    _wait_until(lambda: _listening() or refusal.exists(), SERVICE_SECONDS)
+    with contextlib.suppress(FileNotFoundError):
+        raise Failure(**json.loads(refusal.read_bytes())["error"])
+    return _listening()
+
+
+def _start_on_demand(options: tuple[str, ...]) -> bool:
     command = [sys.executable, "-P", "-m", "selftuned.main", "--detached", *options]
-    crashes = locations.log_path(locations.state_folder()).with_name("stderr.log")
+    crashes = locations.crash_path(locations.state_folder())
     crashes.parent.mkdir(mode=0o700, exist_ok=True)
     with open(os.open(crashes, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as stderr:
         env = {**os.environ, "SELFTUNE_CONFIG_DIR": str(locations.state_folder())}
+        env.pop(service.SUPERVISED, None)
         daemon = subprocess.Popen(
             command,
             cwd="/",
@@ -96,7 +134,14 @@ def _start(options: tuple[str, ...]) -> bool:
     return True
 
 
-def _stop() -> bool:
+def _stop(manager: service.Manager | None) -> bool:
+    was_running = running_pid() is not None
+    if manager:
+        service.complaint_from(manager.stop, os.environ)  # whatever it leaves running was not started by it
+    return _end_process() or was_running
+
+
+def _end_process() -> bool:
     _wait_until(lambda: running_pid() != 0, 2)
     if not (pid := running_pid()):
         return False

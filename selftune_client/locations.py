@@ -30,6 +30,16 @@ def log_path(state: Path) -> Path:
     return state / "logs" / "daemon.log"
 
 
+def crash_path(state: Path) -> Path:
+    """What a daemon printed, if it did not get as far as its log."""
+    return state / "logs" / "stderr.log"
+
+
+def refusal_path(state: Path) -> Path:
+    """Why the service's daemon would not start, as JSON."""
+    return state / "logs" / "refusal.json"
+
+
 def build() -> str:
     """The version, then the time of install, so that a reinstall from a newer commit counts as an upgrade."""
     return f"{__version__}.{int(os.stat(__file__).st_mtime)}"

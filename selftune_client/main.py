@@ -21,3 +21,7 @@ def run_hook(name: str) -> int:
 
     route = f"claude_code/{name}" if name in HOOK_NAMES else ""
     return relay(str(locations.socket_path(locations.state_folder())), route)
+
+
+if __name__ == "__main__":
+    main()

@@ -16,6 +16,11 @@ def print_edits(edits: list[dict[str, str]], dry_run: bool) -> None:
         print("Nothing to change.")
 
 
+def print_notes(notes: list[str]) -> None:
+    for note in notes:
+        print(paint(note, "yellow"))
+
+
 def print_bill(bill: dict[str, Any]) -> None:
     spent = bill["spending"]
     if not bill["autonomy"]:

@@ -1,12 +1,15 @@
 """`selftuned`: runs the daemon in the foreground. Workers import this module too, so its imports stay small."""
 
 import argparse
+import contextlib
 import json
 import os
 import sys
 
 from selftune_client import __version__, locations
+from selftune_client.service import SUPERVISED
 from selftuned.base.errors import SelftuneError
+from selftuned.base.files import write_file
 
 
 def main() -> None:
@@ -20,12 +23,18 @@ def main() -> None:
 
     from selftuned.server import serve
 
+    state, supervised = locations.state_folder(), SUPERVISED in os.environ
     try:
-        serve(locations.state_folder(), options.detached)
+        serve(state, options.detached, supervised)
     except SelftuneError as error:
+        refusal = json.dumps({"error": vars(error)})
         if options.detached:
-            sys.stdout.write(json.dumps({"error": vars(error)}))
-        sys.exit(f"selftuned: {error.message} {error.suggestion}")
+            sys.stdout.write(refusal)
+        if supervised:
+            with contextlib.suppress(SelftuneError, OSError):
+                write_file(locations.refusal_path(state), refusal.encode())
+        sys.stderr.write(f"selftuned: {error.message} {error.suggestion}\n")
+        sys.exit(0 if supervised else 1)  # after any other code, launchd would start it again for ever
 
 
 if __name__ == "__main__":

@@ -45,11 +45,12 @@ class _Server(uvicorn.Server):
         await super().shutdown(sockets)
 
 
-def serve(state: Path, detached: bool) -> None:
+def serve(state: Path, detached: bool, supervised: bool) -> None:
+    """A service's daemon waits for one that a command started to exit, and then takes over."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     signal.signal(signal.SIGINT, lambda *_: sys.exit(0))
-    with _only_instance(state):
-        _start_logging(locations.log_path(state), echo=not detached)
+    with _only_instance(state, stand_by=supervised):
+        _start_logging(locations.log_path(state), echo=not (detached or supervised))
         with contextlib.closing(Runtime(state)) as runtime, _bound(locations.socket_path(state)) as listener:
             with contextlib.suppress(SelftuneError):  # `doctor` reports a relay that is out of date
                 update_relay(runtime)
@@ -85,7 +86,7 @@ def _favour_hooks() -> None:
 
 
 @contextlib.contextmanager
-def _only_instance(state: Path) -> Iterator[None]:
+def _only_instance(state: Path, stand_by: bool) -> Iterator[None]:
     try:
         state.mkdir(mode=0o700, parents=True, exist_ok=True)
         lock = locations.lock_path(state).open("a+b", buffering=0)
@@ -95,7 +96,7 @@ def _only_instance(state: Path) -> Iterator[None]:
     with lock:
         for _ in range(_LOCK_ATTEMPTS):
             with contextlib.suppress(BlockingIOError):
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                fcntl.flock(lock, fcntl.LOCK_EX | (0 if stand_by else fcntl.LOCK_NB))
                 break
             time.sleep(0.01)
         else:

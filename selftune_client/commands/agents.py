@@ -31,7 +31,8 @@ def _add_agent(agent: str, title: str) -> None:
         uninstall: Annotated[bool, typer.Option("--uninstall", help="Remove them instead.")] = False,
         as_json: AsJson = False,
     ) -> None:
-        show(transport.post(f"/agents/{agent}/hooks", dry_run=dry_run, uninstall=uninstall), as_json, _describe)
+        done = transport.post(f"/agents/{agent}/hooks", dry_run=dry_run, uninstall=uninstall)
+        show(done, as_json, lambda done: _describe(done, f"selftune {agent} install", uninstall))
 
 
 for _agent, _title in TITLES.items():
@@ -45,8 +46,13 @@ def hook(name: Annotated[str, typer.Argument(help=f"One of {', '.join(HOOK_NAMES
     raise Failure("MISSING_DATA", "A hook reads its event from stdin.", f"Run `selftune hook {name} < event.json`.")
 
 
-def _describe(done: dict[str, Any]) -> None:
+def _describe(done: dict[str, Any], install: str, uninstall: bool) -> None:
     print_edits(done["changes"], done["dry_run"])
     if done["next_step"]:
         print(done["next_step"])
-    next_step("selftune doctor", "to check that events arrive")
+    if done["dry_run"] and done["changes"]:
+        next_step(f"{install} --uninstall" if uninstall else install, "to do it")
+    elif uninstall:
+        next_step(install, "if you want live capture and the guards again")
+    else:
+        next_step("selftune doctor", "to check that events arrive")

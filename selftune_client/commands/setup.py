@@ -7,7 +7,7 @@ import typer
 from selftune_client import lifecycle, transport
 from selftune_client.options import START, AgentName, AsJson, DryRun
 from selftune_client.render import counted, home_relative, next_step, paint, show, table
-from selftune_client.screens import print_bill, print_edits
+from selftune_client.screens import print_bill, print_edits, print_notes
 
 app = typer.Typer()
 config = typer.Typer()
@@ -25,14 +25,21 @@ def init(
     no_sync: Annotated[bool, typer.Option("--no-sync", help="Do not read past sessions.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Install the hooks, read your history and turn the loop on."""
+    """Install the hooks and the service, read your history and turn the loop on.
+
+    Example: selftune init --agent claude_code --no-autonomy
+    """
     environment = {
         name: value
         for name, value in os.environ.items()
         if not name.endswith(_SECRET_ENDINGS) and f"{name}{value}".isprintable()
     }
     choices = {"agent": agent, "service": not no_service, "autonomy": not no_autonomy, "sync": not no_sync}
-    show(transport.post("/init", environment=environment, **choices), as_json, _describe_init)
+    report = transport.post("/init", environment=environment, **choices)
+    if report["service"] and report["service"]["hand_over"]:
+        lifecycle.hand_over()
+        report["bill"] = transport.get("/bill", agent=agent)  # without the shell's keys, the payer may differ
+    show(report, as_json, _describe_init)
 
 
 @app.command(rich_help_panel=START)
@@ -47,13 +54,17 @@ def doctor(as_json: AsJson = False) -> None:
 @app.command(rich_help_panel=START)
 def uninstall(dry_run: DryRun = False, as_json: AsJson = False) -> None:
     """Remove what `init` added and stop the daemon. Your data stays."""
+    manager = lifecycle.installed_manager()
     report = transport.post("/uninstall", dry_run=dry_run)
     if not dry_run:
-        lifecycle.stop()
+        lifecycle.stop(manager)
 
     def describe(report: dict[str, Any]) -> None:
         print_edits(report["changes"], dry_run)
+        print_notes(report["notes"])
         print(f"Your skills stay as they are, and your history stays in {home_relative(report['data'])}.")
+        if dry_run:
+            next_step("selftune uninstall", "to do it")
 
     show(report, as_json, describe)
 
@@ -96,6 +107,12 @@ def _describe_init(report: dict[str, Any]) -> None:
         print(f"{paint(agent['title'], 'bold')}: hooks", f"installed in {files}" if files else "already in place")
         if agent["next_step"]:
             print(paint(f"  {agent['next_step']}", "yellow"))
+    if service := report["service"]:
+        for entry in service["entries"]:
+            print(f"{paint('Service', 'bold')}: {entry['format']} runs the daemon from {home_relative(entry['path'])}")
+        if old := [edit for edit in service["changes"] if edit["action"] == "remove"]:
+            print_edits(old, dry_run=False)
+        print_notes(service["notes"])
     history = f"{counted(report['prompts'], 'prompt')} in {counted(report['sessions'], 'session')}"
     print(f"Found {counted(report['skills'], 'skill')} and {history}.")
     for warning in report["sync"]["warnings"] if report["sync"] else []:

@@ -17,6 +17,7 @@ ROUTE_MODULES = (
     "daemon",
     "jobs",
     "setup",
+    "service",
     "history",
     "loop",
     "release",
@@ -42,7 +43,8 @@ class BuildCheck:
         self._build = _numbers(locations.build())
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if _numbers(Headers(scope=scope).get("selftune-build", "")) > self._build:
+        theirs = _numbers(Headers(scope=scope).get("selftune-build", ""))
+        if theirs > self._build or (theirs and not os.path.exists(__file__)):  # or the package has moved
             problem = Problem(code="OUTDATED", message="The daemon is outdated.", suggestion="selftune daemon restart")
             return await refuse(problem, 426, {"selftune-pid": str(os.getpid())})(scope, receive, send)
         return await self._app(scope, receive, send)

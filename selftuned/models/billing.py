@@ -13,9 +13,10 @@ class Bill(View):
     billed_to: list[str]
 
 
-def describe_bill(runtime: Runtime) -> Bill:
+def describe_bill(runtime: Runtime, only: str | None = None) -> Bill:
+    """`only` names the one agent whose payer is wanted."""
     settings, payers = runtime.settings, []
-    for agent in runtime.present_agents():
+    for agent in [runtime.agent(only)] if only else runtime.present_agents():
         _, backend = backend_for(runtime, agent.name) or (None, None)
         payers += [it.billing(settings.models.use_api_key) for it in (backend, runner_for(runtime, agent.name)) if it]
     spending = runtime.part(Budget).spending()

@@ -31,7 +31,7 @@ def change_hooks(runtime: Runtime, agent_name: str, request: HooksRequest) -> Ho
     if changes and not request.dry_run:
         with runtime.db.write() as connection:
             set_fact(connection, f"hooks_changed:{agent.name}", runtime.now())
-    next_step = agent.hooks.next_step if changes and not request.uninstall else ""
+    next_step = agent.hooks.next_step if changes and not (request.uninstall or request.dry_run) else ""
     return HookChanges(
         agent=agent.name, title=agent.title, dry_run=request.dry_run, changes=changes, next_step=next_step
     )

@@ -5,6 +5,7 @@ import os
 from pydantic import Field
 from sqlalchemy import func, select
 
+from selftune_client.service import launchers
 from selftuned.agents.host import Host
 from selftuned.agents.protocol import Agent
 from selftuned.base.errors import SelftuneError
@@ -18,6 +19,7 @@ from selftuned.runtime.work import Work
 from selftuned.setup.edits import FileEdit, apply_edits
 from selftuned.setup.hooks import HookChanges, HooksRequest, change_hooks
 from selftuned.setup.relay import installed_relay
+from selftuned.setup.service.schedule import SCRATCH, Schedule, ScheduleRequest, install_service, remove_schedule
 from selftuned.store.tables.timeline import prompts, sessions
 
 
@@ -36,6 +38,7 @@ class InitReport(View):
     sessions: int
     prompts: int
     bill: Bill
+    service: Schedule | None
 
 
 class UninstallRequest(Request):
@@ -45,6 +48,7 @@ class UninstallRequest(Request):
 class UninstallReport(View):
     dry_run: bool
     changes: list[FileEdit]
+    notes: list[str]
     data: str
 
 
@@ -60,6 +64,7 @@ def init(work: Work, request: InitRequest) -> InitReport:
         change_hooks(runtime, agent.name, HooksRequest(dry_run=True))
     hooks = [change_hooks(runtime, agent.name, HooksRequest()) for agent in agents]
     synced = sync(work, SyncRequest(only=request.agent)) if request.sync else None
+    service = install_service(runtime) if request.service else None
     runtime.settings_file.change({"loop.autonomy": request.autonomy})
     runtime.settings_changed.send()
     with runtime.db.read() as connection:
@@ -67,17 +72,20 @@ def init(work: Work, request: InitRequest) -> InitReport:
             table.name: connection.scalar(select(func.count()).select_from(table)) for table in (sessions, prompts)
         }
     skills = len(runtime.part(Catalogue).refresh().skills)
-    return InitReport(agents=hooks, sync=synced, skills=skills, bill=describe_bill(runtime), **counts)
+    bill = describe_bill(runtime, request.agent)
+    return InitReport(agents=hooks, sync=synced, skills=skills, bill=bill, service=service, **counts)
 
 
 def uninstall(runtime: Runtime, request: UninstallRequest) -> UninstallReport:
     planned = [change for agent in runtime.all_agents.values() for change in agent.hooks.uninstall()]
-    planned.append(FileChange.to(installed_relay(runtime).program, None))
-    changes = apply_edits(runtime, planned, request.dry_run)
+    planned += [FileChange.to(path, None) for path in (installed_relay(runtime).program, *launchers(runtime.folder))]
+    unscheduled = remove_schedule(runtime, ScheduleRequest(dry_run=request.dry_run))
+    changes = unscheduled.changes + apply_edits(runtime, planned, request.dry_run)
+    notes = [note for note in unscheduled.notes if note != SCRATCH]
     if not request.dry_run and runtime.settings.loop.autonomy:
         runtime.settings_file.change({"loop.autonomy": False})
         runtime.settings_changed.send()
-    return UninstallReport(dry_run=request.dry_run, changes=changes, data=str(runtime.folder))
+    return UninstallReport(dry_run=request.dry_run, changes=changes, notes=notes, data=str(runtime.folder))
 
 
 def _remember_environment(runtime: Runtime, given: dict[str, str]) -> None:

@@ -32,6 +32,7 @@ class _Payload(Struct):
 
 class _Job(Struct, rename="camel"):
     id: str
+    name: str = ""
     declaration_key: str | None = None
     enabled: bool = True
     schedule: _Schedule = field(default_factory=_Schedule)
@@ -66,7 +67,11 @@ class OpenClawScheduler:
         return any(removed)
 
     def _ours(self) -> list[tuple[str, _Job]]:
-        keyed = [(job.declaration_key or "", job) for job in self._ask(_Jobs, "list", "--all").jobs]
+        jobs = self._ask(_Jobs, "list", "--all").jobs
+        # The TypeScript selftune's jobs have no key, only a name.
+        keyed = [
+            (job.declaration_key or _KEY_PREFIX * job.name.startswith("selftune-") + job.name, job) for job in jobs
+        ]
         return [(key.removeprefix(_KEY_PREFIX), job) for key, job in keyed if key.startswith(_KEY_PREFIX)]
 
     def _ask(self, shape: type[Answer], *arguments: str) -> Answer:

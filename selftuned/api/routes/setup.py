@@ -1,6 +1,7 @@
 from fastapi import APIRouter, Response
 
 from selftuned.api.calling import CurrentRuntime, RunJob, job_route
+from selftuned.models.billing import Bill, describe_bill
 from selftuned.setup.configure import ConfigChange, ConfigView, change_config, show_config
 from selftuned.setup.doctor import Diagnosis, doctor
 from selftuned.setup.hooks import HookChanges, HooksRequest, change_hooks
@@ -12,6 +13,11 @@ router = APIRouter(tags=["setup"])
 @router.post("/init", **job_route(InitReport))
 def post_init(run: RunJob, request: InitRequest) -> Response:
     return run(init, request)
+
+
+@router.get("/bill")
+def get_bill(runtime: CurrentRuntime, agent: str | None = None) -> Bill:
+    return describe_bill(runtime, agent)
 
 
 @router.post("/uninstall")
