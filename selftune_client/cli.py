@@ -15,6 +15,9 @@ from selftune_client.render import harmless
 # Each module of `selftune_client.commands` has an `app` with these commands. The help follows this order.
 COMMAND_MODULES = {
     "setup": ("init", "doctor", "uninstall", "config"),
+    "status": ("status", "last"),
+    "skills": ("skills",),
+    "misses": ("misses", "label", "why"),
     "history": ("sync", "ingest", "sessions", "forget"),
     "evolve": ("evolve",),
     "evals": ("eval",),

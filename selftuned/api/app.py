@@ -19,6 +19,7 @@ ROUTE_MODULES = (
     "setup",
     "service",
     "history",
+    "detection",
     "loop",
     "release",
     "evolve",

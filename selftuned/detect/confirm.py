@@ -48,7 +48,7 @@ def confirm(
     report, calls_before = Confirmation(waiting=len(waiting)), models.calls
     reachable = {agent for agent in {row.agent for row in waiting} if agent in runtime.agents and models.can_ask(agent)}
     if waiting and not reachable:
-        report.problem = "No model is within reach for these prompts. See `selftune doctor`."
+        report.problem = "No model is within reach for these prompts."
     askable = [row for row in waiting if row.agent in reachable]
     if len(askable) < max(fewest, 1) or max_calls < 1:
         return report

@@ -21,6 +21,7 @@ Basis = Literal["trigger", "matcher", "judge", "correction", "label"]
 Loaded = Literal["", "description", "typed", "nudged", "again"]  # again: the session had it already
 Health = Literal["unknown", "healthy", "warning", "critical"]
 
+WORST_FIRST: tuple[Health, ...] = ("critical", "warning", "healthy", "unknown")
 WINDOW_DAYS = 30
 LIMIT = 200
 _FEWEST_FOR_HEALTH = 3

@@ -1,0 +1,67 @@
+import os
+from typing import Any
+
+import typer
+
+from selftune_client import transport
+from selftune_client.detection import coloured, print_if_behind, print_misses
+from selftune_client.options import OBSERVE, AgentName, AsJson
+from selftune_client.render import ago, counted, home_relative, next_step, paint, show
+from selftune_client.screens import print_bill
+
+app = typer.Typer()
+
+_ATTENTION_SHOWN = 10
+_MARKS = {"critical": ("!", "red"), "warning": ("!", "yellow"), "info": ("-", "dim")}
+
+
+@app.command(rich_help_panel=OBSERVE)
+def status(as_json: AsJson = False) -> None:
+    """Show your skills' health, what needs attention, and what is being spent.
+
+    Example: selftune status
+    """
+    show(transport.get("/status", cwd=os.getcwd()), as_json, _describe_status)
+
+
+@app.command(rich_help_panel=OBSERVE)
+def last(agent: AgentName = None, as_json: AsJson = False) -> None:
+    """Show what fired, and what did not, in the most recent session.
+
+    Example: selftune last --agent codex
+    """
+    show(transport.get("/last", agent=agent), as_json, _describe_last)
+
+
+def _describe_status(report: dict[str, Any]) -> None:
+    print(f"{coloured(report['health'])}: {report['summary']}")
+    print_if_behind(report)
+    if attention := report["attention"]:
+        print(f"\n{paint('Needs attention', 'bold')}")
+        for item in attention[:_ATTENTION_SHOWN]:
+            print(f"{paint(*_MARKS[item['severity']])} {item['message']}  {paint(item['command'], 'cyan')}")
+        if len(attention) > _ATTENTION_SHOWN:
+            print(f"… and {len(attention) - _ATTENTION_SHOWN} more, which --json lists.")
+    print()
+    print_bill(report["bill"])
+    next_step(attention[0]["command"] if attention else "selftune skills")
+
+
+def _describe_last(report: dict[str, Any]) -> None:
+    if (session := report["session"]) is None:
+        print("No session has been recorded yet.")
+        return next_step("selftune sync")
+    where = f"{session['agent']}  {home_relative(session['cwd'])}  {ago(session['ended_at'])}"
+    print(f"{paint(session['session_id'], 'bold')}  {where}")
+    fired = ", ".join(dict.fromkeys(use["skill"] for use in session["invocations"] if use["triggered"]))
+    work = f"{counted(session['tool_calls'], 'tool call')}, {counted(session['errors'], 'error')}"
+    print(f"{counted(len(session['prompts']), 'prompt')}, {work}. Skills loaded: {fired or 'none'}.")
+    is_unknown = report["behind"] and not report["misses"]
+    print("Misses:", "unknown." if is_unknown else f"{report['confirmed']} confirmed, {report['suspected']} suspected.")
+    print_if_behind(report)
+    if found := report["misses"] + report["false_triggers"]:
+        print()
+        print_misses(found)
+    if report["suspected"]:
+        return next_step("selftune label ID --confirm", "or --dismiss")
+    return next_step("selftune misses" if found else "selftune status")
