@@ -125,8 +125,13 @@ def test_a_draft_is_installed_and_removed_as_one(bench):
     proposal = proposals.record(
         bench.runtime,
         find_skill(bench.runtime, SkillChoice(skill_path=str(draft))),
-        before=None, after=draft.read_bytes(), kind="package", origin="publish",
-        rationale="Published.", evidence={}, install_at=target,
+        before=None,
+        after=draft.read_bytes(),
+        kind="package",
+        origin="publish",
+        rationale="Published.",
+        evidence={},
+        install_at=target,
         others=[FileChange(target.parent / "scripts/run.sh", None, b"echo\n", 0o755)],
     )
     assert "+++ b/scripts/run.sh" in deploy_proposal(bench.work(), proposal.id).diff

@@ -1,0 +1,105 @@
+"""Which side of a deploy each prompt was on, going by the text that its agent was really shown."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from sqlalchemy import Connection, select
+
+from selftuned.agents.protocol import Agent
+from selftuned.release import ledger
+from selftuned.release.ledger import Version
+from selftuned.store.queries import among
+from selftuned.store.tables.releases import proposals
+from selftuned.store.tables.skills import descriptions
+from selftuned.store.tables.timeline import listings, offers, prompts, sessions
+
+# `earlier`: before the deploy, but under some other description than the one that it replaced.
+Side = Literal["earlier", "before", "after"]
+
+
+@dataclass(frozen=True)
+class Seen:
+    side: Side
+    at: float
+    repeats: tuple[int, str]  # the same for one prompt typed again in one session
+
+
+class Exposure:
+    def __init__(self, connection: Connection, version: Version, names: set[str], agents: dict[str, Agent]) -> None:
+        """`names` are those under which the agents list the skill."""
+        assert version.deployed_at is not None
+        self._connection, self._names, self._agents = connection, names, agents
+        self._deployed_at = version.deployed_at.timestamp()
+        self._old, self._new = _plain(version.description_before), _plain(version.description_after)
+        rows = connection.execute(select(descriptions).where(descriptions.c.skill_id == version.skill_id))
+        dated = [(row.since, _plain(row.text)) for row in rows] + [(self._deployed_at, self._new)]
+        self._texts = sorted(dated, key=lambda entry: entry[0])
+        self._undone = [
+            (other.deployed_at.timestamp(), other.ended_at.timestamp())
+            for other in ledger.find(connection, proposals.c.skill_id == version.skill_id)
+            if other.state == "rolled_back" and other.deployed_at and other.ended_at
+        ]
+
+    def sides(self, prompt_ids: Iterable[int]) -> dict[int, Seen]:
+        """By prompt id. A prompt that says nothing about either text is left out."""
+        columns = prompts.c.id, prompts.c.session_id, prompts.c.agent, prompts.c.at, prompts.c.digest
+        query = select(*columns, sessions.c.started_at).join(sessions).where(among(prompts.c.id, prompt_ids))
+        rows = self._connection.execute(query).all()
+        recorded = self._recorded({row.session_id for row in rows})
+        found = {}
+        for row in rows:
+            agent = self._agents.get(row.agent)
+            loaded_at = row.at if agent and agent.reloads_skills else row.started_at
+            text: str | None = self._text_at(loaded_at)
+            if listed := [entry for at, entry in recorded[row.session_id] if at <= row.at]:
+                text = self._identify(listed[-1], self._text_at(loaded_at))
+            if side := self._side(text, row.at):
+                found[row.id] = Seen(side, row.at, (row.session_id, row.digest))
+        return found
+
+    def _side(self, text: str | None, at: float) -> Side | None:
+        if text is None or any(start <= at < end for start, end in self._undone):
+            return None
+        if at >= self._deployed_at:
+            return "after" if text == self._new else None
+        return "before" if text == self._old else "earlier"
+
+    def _text_at(self, at: float) -> str:
+        if position := bisect_right(self._texts, at, key=lambda entry: entry[0]):
+            return self._texts[position - 1][1]
+        return self._old if self._texts[0][1] == self._new else self._texts[0][1]
+
+    def _identify(self, listed: str, on_disk: str) -> str | None:
+        """The description behind a listing's entry, which an agent may have cut short or added to."""
+        if not listed:  # only a change to the body can matter to a model that saw no description
+            return on_disk if self._old == self._new else None
+        known = [on_disk, self._old, *(text for _, text in self._texts)]
+        if listed in known:
+            return listed
+        extended = [text for text in known if text and listed.startswith(text)]
+        cut = [text for text in known if text.startswith(listed.rstrip(".… "))]
+        return cut[0] if cut else max(extended, key=len, default=listed)
+
+    def _recorded(self, session_ids: set[int]) -> dict[int, list[tuple[float, str]]]:
+        """For each session, what its listings said of the skill from each moment on."""
+        query = select(offers).where(among(offers.c.session_id, session_ids)).order_by(offers.c.at)
+        offered = self._connection.execute(query).all()
+        wanted = select(listings).where(among(listings.c.id, {offer.listing_id for offer in offered}))
+        texts = {
+            listing.id: _plain(entry.get("description") or "")
+            for listing in self._connection.execute(wanted)
+            for entry in listing.entries
+            if entry["name"] in self._names
+        }
+        recorded = defaultdict(list)
+        for offer in offered:
+            if offer.complete or offer.listing_id in texts:
+                recorded[offer.session_id].append((offer.at, texts.get(offer.listing_id, "")))
+        return recorded
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.split())
