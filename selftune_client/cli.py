@@ -22,6 +22,7 @@ COMMAND_MODULES = {
     "evolve": ("evolve",),
     "evals": ("eval",),
     "release": ("deploy", "rollback", "history"),
+    "watch": ("watch",),
     "proposals": ("proposals",),
     "agents": ("claude", "codex", "opencode", "pi", "cline", "openclaw", "hook"),
     "loop": ("run", "orchestrate", "runs", "pause", "resume"),

@@ -32,10 +32,10 @@ class Exposure:
         """`names` are those under which the agents list the skill."""
         assert version.deployed_at is not None
         self._connection, self._names, self._agents = connection, names, agents
-        self._deployed_at = version.deployed_at.timestamp()
+        self.deployed_at = version.deployed_at.timestamp()
         self._old, self._new = _plain(version.description_before), _plain(version.description_after)
         rows = connection.execute(select(descriptions).where(descriptions.c.skill_id == version.skill_id))
-        dated = [(row.since, _plain(row.text)) for row in rows] + [(self._deployed_at, self._new)]
+        dated = [(row.since, _plain(row.text)) for row in rows] + [(self.deployed_at, self._new)]
         self._texts = sorted(dated, key=lambda entry: entry[0])
         self._undone = [
             (other.deployed_at.timestamp(), other.ended_at.timestamp())
@@ -63,7 +63,7 @@ class Exposure:
     def _side(self, text: str | None, at: float) -> Side | None:
         if text is None or any(start <= at < end for start, end in self._undone):
             return None
-        if at >= self._deployed_at:
+        if at >= self.deployed_at:
             return "after" if text == self._new else None
         return "before" if text == self._old else "earlier"
 

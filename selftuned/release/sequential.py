@@ -55,21 +55,21 @@ def chance_of_so_few(before: Baseline, after: Tally) -> float:
     counts = range(after.hits + 1)
     if isinstance(before, Tally):
         hits, total = before.hits + after.hits, before.count + after.count
-        ways = comb(total, hits)
+        ways, counts = comb(total, hits), counts[max(0, hits - before.count) :]
         chances = [comb(after.count, some) * comb(before.count, hits - some) / ways for some in counts]
     else:
         chances = [comb(after.count, some) * before**some * (1 - before) ** (after.count - some) for some in counts]
     return sum(chances) - chances[-1] / 2
 
 
-def scores_fell(before: Sequence[float], after: Sequence[float], threshold: float) -> bool:
+def chance_of_so_low(before: Sequence[float], after: Sequence[float], threshold: float) -> float:
     """Scores are split at the middle of them all, which makes no assumption about how a grader spreads them."""
     if min(len(before), len(after)) < FEWEST or fmean(before) - fmean(after) < threshold - 1e-9:
-        return False
+        return 1
     both = [*before, *after]
     cut = min(set(both), key=lambda cut: (abs(2 * sum(score >= cut for score in both) - len(both)), cut))
     tallies = (Tally.of([score >= cut for score in scores]) for scores in (before, after))
-    return chance_of_so_few(*tallies) <= BEYOND_DOUBT
+    return chance_of_so_few(*tallies)
 
 
 def _comparable(before: Baseline, after: Tally) -> bool:

@@ -60,8 +60,12 @@ class Package:
         self.id = proposals.record(
             self.bench.runtime,
             find_skill(self.bench.runtime, SkillChoice(skill="pptx")),
-            before=self.old["SKILL.md"], after=after, kind="package", origin="search",
-            rationale="Why.", evidence={},
+            before=self.old["SKILL.md"],
+            after=after,
+            kind="package",
+            origin="search",
+            rationale="Why.",
+            evidence={},
             others=[FileChange.to(self.folder / "notes/new.md", b"New"), FileChange.to(self.folder / "old.md", None)],
         ).id
 

@@ -16,6 +16,7 @@ from selftuned.release.history import (
 from selftuned.release.ledger import Proposal, Version
 from selftuned.release.proposals import RejectRequest, reject
 from selftuned.release.rollback import RollbackRequest, RolledBack, rollback
+from selftuned.release.watch import WatchReport, WatchRequest, watch
 
 router = APIRouter(tags=["release"])
 
@@ -48,6 +49,11 @@ def post_deploy(run: RunJob, request: DeployRequest) -> Response:
 @router.post("/rollback", **job_route(RolledBack))
 def post_rollback(run: RunJob, request: RollbackRequest) -> Response:
     return run(rollback, request)
+
+
+@router.post("/watch", **job_route(WatchReport))
+def post_watch(run: RunJob, request: WatchRequest) -> Response:
+    return run(watch, request)
 
 
 @router.get("/history")
