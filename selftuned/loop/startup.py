@@ -7,7 +7,9 @@ from selftuned.detect.examine import Examiner
 from selftuned.ingest.follow import Follower
 from selftuned.ingest.inbox import Inbox
 from selftuned.ingest.sync import sync
+from selftuned.loop.memory import keep_memory
 from selftuned.loop.schedule import Scheduler
+from selftuned.loop.watching import Watcher
 from selftuned.release import journal
 from selftuned.runtime.context import Runtime
 from selftuned.runtime.jobs import Jobs
@@ -17,12 +19,14 @@ log = logging.getLogger(__name__)
 
 def start_background(runtime: Runtime) -> None:
     runtime.part(Inbox)
-    runtime.part(Scheduler).start()
-    runtime.part(Examiner).start()
+    keep_memory(runtime)
     try:
         journal.recover(runtime)
     except SelftuneError as error:  # the next deploy or rollback tries again
         log.warning("%s %s", error.message, error.suggestion)
+    runtime.part(Scheduler).start()
+    runtime.part(Examiner).start()
+    runtime.part(Watcher).start()
     runtime.part(Jobs).recover([sync])
     try:
         runtime.part(Follower).start()

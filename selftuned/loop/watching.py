@@ -70,5 +70,7 @@ class Watcher:
             return tuple(
                 total
                 for query, table in ((found, findings), (graded, grades))
-                for total in connection.execute(query.where(table.c.skill_id == proposal.skill_id, table.c.at >= since)).one()
+                for total in connection.execute(
+                    query.where(table.c.skill_id == proposal.skill_id, table.c.at >= since)
+                ).one()
             )

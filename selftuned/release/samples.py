@@ -5,7 +5,7 @@ count by the matcher on both sides. Both go by the skill's purpose, and the user
 """
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from sqlalchemy import Connection, Select, select
@@ -69,6 +69,11 @@ class Samples:
         if case.judged is not None and case.agent not in self.unjudged_agents:
             return case.judged
         return case.fired or case.suspect
+
+    def at_worst(self) -> "Samples":
+        """Supposing that the judge confirmed every later silence that it has not seen."""
+        after = [replace(case, judged=True) if case.awaits_judge else case for case in self.cases.after]
+        return replace(self, cases=Sides(self.cases.before, after), unjudged_agents=set())
 
     @property
     def fired(self) -> Sides:

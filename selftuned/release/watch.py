@@ -115,7 +115,8 @@ class _Watch:
         reachable = {it for it in self._samples.unjudged_agents if it in self._runtime.agents and models.can_ask(it)}
         waiting = [case for case in self._samples.awaiting_judge if case.agent in reachable]
         has_baseline = self._limits.baseline is not None or self._version is not None
-        is_decisive = self._look.final or self._look.verdict == "regressed"
+        at_worst = weigh(self._samples.at_worst(), self._limits, changes_body=False)
+        is_decisive = self._look.final or "regressed" in (self._look.verdict, at_worst.verdict)
         is_due = not self._work.unattended or is_decisive or len(set(waiting) & set(after)) >= JUDGE_BATCH
         if not (waiting and has_baseline and is_due and len(after) >= FEWEST):
             return
