@@ -21,6 +21,8 @@ COMMAND_MODULES = {
     "history": ("sync", "ingest", "sessions", "forget"),
     "evolve": ("evolve",),
     "evals": ("eval",),
+    "grade": ("grade",),
+    "workflows": ("workflows",),
     "release": ("deploy", "rollback", "history"),
     "watch": ("watch",),
     "proposals": ("proposals",),

@@ -6,6 +6,8 @@ from typing import Annotated, Any
 import typer
 
 from selftune_client import transport
+from selftune_client.commands.composability import composability
+from selftune_client.commands.unit_tests import unit_test
 from selftune_client.options import MEASURE, AgentName, AsJson, DryRun, SkillName, SkillPath, absolute, skill_choice
 from selftune_client.render import counted, home_relative, next_step, paint, show, table
 from selftune_client.screens import skill_command
@@ -36,6 +38,10 @@ def generate(
     choices = {"max": most, "synthetic": synthetic, "negatives": not no_negatives, "agent": agent, "dry_run": dry_run}
     made = transport.post("/eval/generate", **skill_choice(skill, skill_path), output=absolute(output), **choices)
     show(made, as_json, _describe_generated)
+
+
+group.command()(unit_test)
+group.command()(composability)
 
 
 def _describe_generated(made: dict[str, Any]) -> None:

@@ -20,6 +20,8 @@ ROUTE_MODULES = (
     "service",
     "history",
     "detection",
+    "grading",
+    "workflows",
     "loop",
     "release",
     "evolve",

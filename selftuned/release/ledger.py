@@ -18,7 +18,7 @@ from selftuned.skills.frontmatter import read_skill
 from selftuned.store.tables.releases import proposal_events, proposal_files, proposals
 from selftuned.store.tables.skills import skills
 
-Kind = Literal["description", "routing", "body", "package"]
+Kind = Literal["description", "routing", "body", "package", "workflow"]
 # `superseded`: a newer proposal, or the user's own edit, took its place.
 State = Literal["waiting", "rejected", "deployed", "rolled_back", "superseded"]
 Action = Literal["created", "rejected", "deployed", "watched", "rolled_back", "superseded"]

@@ -6,9 +6,13 @@ from collections.abc import Callable
 from typing import Any
 
 from selftuned.demo.standin import evolving
+from selftuned.demo.standin.grading import grade_turns, judge_answers, write_unit_tests
 from selftuned.demo.standin.need import judge_need
 
 ANSWERS: dict[str, Callable[[dict[str, Any]], dict[str, Any]]] = {
+    "grade_turns": grade_turns,
+    "judge_answers": judge_answers,
+    "write_unit_tests": write_unit_tests,
     "judge_need": judge_need,
     "route": evolving.route,
     "invent_prompts": evolving.invent_prompts,

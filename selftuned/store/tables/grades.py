@@ -1,6 +1,6 @@
 """How well a skill did, each time that it fired."""
 
-from sqlalchemy import JSON, Column, Float, Index, Integer, Table
+from sqlalchemy import JSON, Column, Float, Index, Table, Text
 
 from selftuned.store.tables.columns import metadata, owned_by, required
 
@@ -15,6 +15,6 @@ grades = Table(
     Column("process", Float),
     Column("quality", Float),
     required("verdicts", JSON, "[]"),
-    required("events", Integer, "0"),  # how much of the turn was seen: one that grew is graded again
+    required("stamp", Text, ""),  # of the evidence: a turn that has grown since is judged again
     Index("grades_of_skill", "skill_id", "at"),
 )

@@ -1,0 +1,1 @@
+"""Improves a whole skill package, and finds how skills work together."""
