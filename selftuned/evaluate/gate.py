@@ -11,7 +11,7 @@ from selftuned.evaluate.significance import Attempts, sign_test, wins_needed
 
 MIN_PAIRS = 10
 MAX_PAIRS = 30
-MIN_GUARDS = 15  # with fewer, twenty points of false triggers would too often go unseen
+MIN_GUARDS = 20  # with fewer, twenty points of false triggers would too often go unseen
 GUARDS = BATCH
 _RECHECKS = 2
 _STAND_IN_FAILURES = 2

@@ -12,7 +12,7 @@ from selftuned.models.calls import Models
 from selftuned.models.questions import Question
 from selftuned.runtime.work import Work
 
-POSITIVES, NEGATIVES = 44, 36
+POSITIVES, NEGATIVES = 44, 48
 MOST_CALLS = 3  # one to write, two to check
 _NEIGHBOURS = 40
 
