@@ -25,6 +25,7 @@ class Case:
     held_out: bool | None = None  # None until it is split
     at: float | None = None
     sibling: str = ""  # the other skill that it belongs to
+    agent: str = ""  # the one that it was typed into
 
     @property
     def key(self) -> str:
@@ -50,8 +51,9 @@ class EvalSet:
 
     def is_thin(self, should_trigger: bool, size: int) -> bool:
         """Whether synthetic prompts would add to what the held-out ones can show."""
-        chosen = self.held_out(should_trigger, size)
-        return len(chosen) < size or sum(case.origin in _PASSING for case in chosen) > size // _PASSING_SHARE
+        origins = [case.origin for case in self.held_out(should_trigger, len(self.cases))]
+        easy = sum(origin in (*_PASSING, "ordinary") for origin in origins)
+        return len(origins) - easy + min(easy, size // _PASSING_SHARE) < size
 
     def _choose(self, held_out: bool, should_trigger: bool, size: int) -> list[Case]:
         """Real failures first, with some room kept for what works today. The order is stable."""

@@ -12,9 +12,10 @@ from selftuned.evaluate.significance import Attempts, sign_test, wins_needed
 MIN_PAIRS = 10
 MAX_PAIRS = 30
 MIN_GUARDS = 20  # with fewer, twenty points of false triggers would too often go unseen
-GUARDS = BATCH
+GUARDS = 2 * BATCH  # most prompts need no skill, so even one false trigger in a hundred of them is felt
 _RECHECKS = 2
 _STAND_IN_FAILURES = 2
+_ASSUMED = 50  # as many as one call can check
 
 CONTROL_FAILED = "Even a prompt that names the skill did not fire it, so its silence on others says nothing."
 _UNANSWERED = "More than a third of the prompts got no answer."
@@ -72,7 +73,7 @@ class Verdict:
 def most_calls(pairs: int, mode: Mode) -> int:
     """What one attempt can cost at worst."""
     measured = pairs + _STAND_IN_FAILURES if mode == "replay" else -(-pairs // PROOF_BATCH) + 1
-    return CONTROL_TRIES + 2 * measured + 2 * (1 + _RECHECKS)
+    return CONTROL_TRIES + 2 * measured + 2 * (GUARDS // BATCH + _RECHECKS) + 1
 
 
 def prove(attempts: Attempts, router: Router, exam: Exam, old: bytes, new: bytes) -> Verdict:
@@ -127,10 +128,14 @@ def _check_guard(router: Router, cases: list[Case], old: bytes, new: bytes) -> t
     for sample in range(1, 1 + _RECHECKS):
         if not _harm(changed):
             break
-        doubted = [pair.case for pair in changed]
+        doubted = [pair.case for pair in changed[:BATCH]]
         again = _pairs(doubted, router.judge(old, doubted, sample), router.judge(new, doubted, sample))
         refuted = {pair.case for pair in again if pair not in changed}
         changed = [pair for pair in changed if pair.case not in refuted]
+    # What looks like a false trigger may be a miss that nobody had noticed.
+    if _harm(changed) and (assumed := [pair.case for pair in changed if pair.case.origin == "ordinary"][:_ASSUMED]):
+        needed = {case for case, needs in zip(assumed, router.needs(assumed), strict=True) if needs}
+        changed = [pair for pair in changed if pair.case not in needed]
     return [pair if pair in changed else replace(pair, after=pair.before) for pair in pairs], _harm(changed)
 
 

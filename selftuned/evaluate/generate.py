@@ -1,6 +1,5 @@
 """Writes a skill's eval set to a file, to read, correct, and give to other commands."""
 
-import json
 import re
 from collections import Counter
 from pathlib import Path
@@ -8,7 +7,6 @@ from pathlib import Path
 from pydantic import Field
 
 from selftuned.base.errors import SelftuneError
-from selftuned.base.files import write_file
 from selftuned.base.views import View
 from selftuned.catalogue.lookup import SkillChoice, find_skill
 from selftuned.detect.confirm import confirm
@@ -16,7 +14,7 @@ from selftuned.detect.examine import catch_up
 from selftuned.evaluate import synthetic
 from selftuned.evaluate.cases import Case, EvalSet
 from selftuned.evaluate.gate import MAX_PAIRS
-from selftuned.evaluate.set_files import Entry
+from selftuned.evaluate.set_files import FOLDER, Entry, read_cases, write_entries
 from selftuned.evaluate.sets import BUILD_CALLS, CONFIRM_CALLS, build_set, choose_stage, real_cases
 from selftuned.evaluate.split import split
 from selftuned.models.calls import Models
@@ -54,6 +52,7 @@ def generate_eval_set(work: Work, request: GenerateRequest) -> Generated:
     runtime, models = work.runtime, work.part(Models)
     skill, calls = find_skill(runtime, request), models.calls
     path = _destination(work, request, skill.name)
+    own = _users_own(path, skill.name)
     with runtime.part(Claims).hold(work, skill.name, skill.real_path):
         catch_up(work)
         stage = choose_stage(work, skill, request.agent)
@@ -71,18 +70,18 @@ def generate_eval_set(work: Work, request: GenerateRequest) -> Generated:
         remedy = "Run `selftune sync`, or `selftune eval generate --synthetic` to have a model write some."
         raise SelftuneError("MISSING_DATA", f"No prompt is known to have needed {skill.name}.", remedy)
     cases = positives + (_some(eval_set, False, request.max) if request.negatives else [])
+    cases = own + [case for case in cases if all(case.key != it.key for it in own)]
     entries = [Entry.of(case, runtime.now()) for case in cases]
     if not request.dry_run:
-        text = json.dumps([entry.model_dump(mode="json") for entry in entries], indent=2, ensure_ascii=False)
-        write_file(path, f"{text}\n".encode(errors="replace"))
+        write_entries(path, entries)
     return Generated(
         skill=skill.name,
         agent=stage.agent,
         path=str(path),
         dry_run=request.dry_run,
         total=len(cases),
-        positives=len(positives),
-        negatives=len(cases) - len(positives),
+        positives=sum(case.should_trigger for case in cases),
+        negatives=sum(not case.should_trigger for case in cases),
         held_out=sum(bool(case.held_out) for case in cases),
         by_type=Counter(case.type for case in cases),
         by_origin=Counter(case.origin for case in cases),
@@ -96,11 +95,17 @@ def _some(eval_set: EvalSet, should_trigger: bool, size: int) -> list[Case]:
     return training + eval_set.held_out(should_trigger, size - len(training))
 
 
+def _users_own(path: Path, name: str) -> list[Case]:
+    """What they added or corrected stays. A file that is no eval set raises, and so is not overwritten."""
+    is_there = path.exists() and path.stat().st_size > 0
+    return [case for case in read_cases(path, name) if case.origin == "file"] if is_there else []
+
+
 def _destination(work: Work, request: GenerateRequest, name: str) -> Path:
     """Not the caller's folder by default: the file holds their prompts, and that folder may be a repository."""
     if not request.output:
-        return work.runtime.folder / "eval-sets" / (re.sub(r"[^\w-]", "-", name)[:100] + ".json")
+        return work.runtime.folder / FOLDER / (re.sub(r"[^\w-]", "-", name)[:100] + ".json")
     path = work.runtime.host.expand(request.output, request.cwd)
-    if path.is_dir() or path.name == "SKILL.md":
+    if path.exists() and not path.is_file():
         raise SelftuneError("INVALID_FLAG", f"{path} is no place for an eval set.", "Give --output a file's name.")
     return path

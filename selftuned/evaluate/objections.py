@@ -18,8 +18,9 @@ MAX_DESCRIPTION = 1024  # the Agent Skills format's limit
 BODY_CHARACTERS = 8000  # how much of a skill a model is shown
 NO_CHANGE = "No change: it is the present description."
 
-_QUOTED_WORDS = 6
-_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]{1,2}|[^\W_]+")  # these scripts have no spaces
+_QUOTED_WORDS, _QUOTED_CHARACTERS = 6, 10
+_WORD = re.compile(r"[^\W_]+")
+_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")  # scripts without word breaks
 _TOKEN = re.compile(r"\w(?:[\w@./\\:~-]*\w)?")
 _IDENTIFIER = re.compile(r"\w[@/\\_]\w|\w\w\.\w\w|\d{3}|[^\W\d]{2}-?\d")
 _CAPITALISED = re.compile(r"(?<=[\w,] )[A-ZÀ-Þ]\w{2,}")
@@ -59,7 +60,7 @@ def object_to(stage: Stage, eval_set: EvalSet, old: bytes, new: bytes) -> str:
             return f"It has {len(description):,} characters, and the limit is {MAX_DESCRIPTION:,}."
         if _MARKUP.search(description):
             return "It holds markup or control characters."
-    if _leaks(stage, eval_set, old.decode(errors="replace"), new.decode(errors="replace")):
+    if leaks(stage, eval_set, old, new.decode(errors="replace")):
         return "It repeats a name, a path or a run of words from the user's own prompts."
     if losers := stage.crowded_out(new):
         return f"It is too long for the agent's skill list, which would cut or drop {', '.join(losers)}."
@@ -92,8 +93,9 @@ def _objection(entry: Review) -> str:
     return f"It gives the agent orders: {shorten(entry.directive, 100)}" if stands(entry.directive) else ""
 
 
-def _leaks(stage: Stage, eval_set: EvalSet, old: str, new: str) -> bool:
+def leaks(stage: Stage, eval_set: EvalSet, published: bytes, new: str) -> bool:
     """Synthetic prompts were written without sight of the history, so the words that they use are public."""
+    old = published.decode(errors="replace")
     if mask_secrets(new).count(MASK) > mask_secrets(old).count(MASK):
         return True
     private = [case.text for case in eval_set.cases if case.origin != "synthetic"]
@@ -103,16 +105,23 @@ def _leaks(stage: Stage, eval_set: EvalSet, old: str, new: str) -> bool:
     if any(runs & _runs(text) for text in private):
         return True
     history = "\n".join(private)
-    everyday = {word for word in _WORD.findall(history) if word.islower()}
+    everyday = {token for token in _TOKEN.findall(history) if token.islower()}
     marked = {name.casefold() for name in _CAPITALISED.findall(history)} - everyday
-    marked |= {token.casefold() for token in _TOKEN.findall(history) if _IDENTIFIER.search(token)}
+    marked |= {term for term in _terms(history) if _IDENTIFIER.search(term)}
     return bool(marked & _terms(new) - _terms("\n".join(public)))
 
 
 def _terms(text: str) -> set[str]:
-    return {*_TOKEN.findall(text.casefold()), *_WORD.findall(text.casefold())}
+    """Whole paths and addresses, their parts, and words."""
+    tokens = _TOKEN.findall(text.casefold())
+    return {
+        *tokens,
+        *(part for token in tokens for part in re.split(r"[/\\@:]", token)),
+        *_WORD.findall(text.casefold()),
+    }
 
 
 def _runs(text: str) -> set[tuple[str, ...]]:
     words = _WORD.findall(text.casefold())
-    return {tuple(words[start : start + _QUOTED_WORDS]) for start in range(len(words) - _QUOTED_WORDS + 1)}
+    sequences = ((words, _QUOTED_WORDS), (_UNSPACED.findall(text), _QUOTED_CHARACTERS))
+    return {tuple(items[at : at + size]) for items, size in sequences for at in range(len(items) - size + 1)}

@@ -6,6 +6,7 @@ from typing import Literal, Protocol, Self
 from pydantic import BaseModel, model_validator
 
 from selftuned.base.errors import SelftuneError
+from selftuned.detect.judge import judge_need
 from selftuned.evaluate.cases import Case
 from selftuned.evaluate.stage import Stage
 from selftuned.models.calls import Models
@@ -15,7 +16,7 @@ from selftuned.runtime.work import Work
 Mode = Literal["replay", "judge"]
 Fired = list[bool | None]
 
-BATCH = 40
+BATCH = 100
 PROOF_BATCH = 10  # answers in one call lean the same way, and the paired test wants them apart
 CONTROL_TRIES = 2
 _JUDGED_CHARACTERS = 1000
@@ -42,6 +43,8 @@ class Router(Protocol):
     def measure(self, content: bytes, cases: Sequence[Case]) -> Fired: ...
 
     def judge(self, content: bytes, cases: Sequence[Case], sample: int = 0) -> Fired: ...
+
+    def needs(self, cases: Sequence[Case]) -> Fired: ...
 
 
 class Pick(BaseModel):
@@ -85,6 +88,10 @@ class AgentRouter:
     def judge(self, content: bytes, cases: Sequence[Case], sample: int = 0) -> Fired:
         """One call for each BATCH cases. The judge is not told which skill is on trial."""
         return self._judge(content, cases, sample, BATCH)
+
+    def needs(self, cases: Sequence[Case]) -> Fired:
+        """Should it fire? No rewritten description has a say in this."""
+        return judge_need(self._work, self.stage.agent, self.stage.skill, [case.text for case in cases])
 
     def _judge(self, content: bytes, cases: Sequence[Case], sample: int, size: int) -> Fired:
         listing = self.stage.listing(content)

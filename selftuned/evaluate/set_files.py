@@ -1,18 +1,26 @@
 """Eval-set files. Ours, the TypeScript selftune's and skill-creator's are all lists of `query` and `should_trigger`."""
 
+import contextlib
 import json
+from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal, get_args
 
 from pydantic import AliasChoices, BaseModel, Field, ValidationError
+from sqlalchemy import select
 
+from selftuned.base.clock import from_iso
 from selftuned.base.errors import SelftuneError
+from selftuned.base.files import write_file
 from selftuned.base.secrets import mask_secrets
 from selftuned.base.views import View
 from selftuned.detect.taxonomy import classify
 from selftuned.evaluate.cases import MAX_PROMPT_CHARACTERS, POSITIVE_ORIGINS, Case, Origin
+from selftuned.runtime.context import Runtime
+from selftuned.store.tables.timeline import prompts
 
+FOLDER = "eval-sets"
 MAX_ENTRIES = 2000
 MAX_BYTES = 20 << 20
 _FORMAT = 'An eval set is a JSON list such as [{"query": "make slides", "should_trigger": true}].'
@@ -23,11 +31,12 @@ class Entry(View):
     query: str
     should_trigger: bool
     invocation_type: str
-    source: Literal["log", "synthetic"]
+    source: Literal["log", "synthetic", "file"]
     created_at: datetime
     origin: Origin
-    split: Literal["train", "held_out"]
+    split: Literal["train", "held_out"] | None
     sibling: str
+    agent: str  # the one that it was typed into, if any
 
     @classmethod
     def of(cls, case: Case, now: float) -> "Entry":
@@ -35,11 +44,12 @@ class Entry(View):
             query=case.text,
             should_trigger=case.should_trigger,
             invocation_type=case.type,
-            source="synthetic" if case.origin == "synthetic" else "log",
+            source=case.origin if case.origin in ("synthetic", "file") else "log",
             created_at=case.at or now,
             origin=case.origin,
-            split="held_out" if case.held_out else "train",
+            split=None if case.held_out is None else "held_out" if case.held_out else "train",
             sibling=case.sibling,
+            agent=case.agent,
         )
 
 
@@ -51,6 +61,8 @@ class _Given(BaseModel):
     origin: str | None = None
     split: str | None = None
     sibling: str | None = None
+    agent: str | None = None
+    created_at: Any = None
 
 
 def read_cases(path: Path, skill_name: str) -> list[Case]:
@@ -67,6 +79,28 @@ def read_cases(path: Path, skill_name: str) -> list[Case]:
     return list(cases.values())
 
 
+def write_entries(path: Path, entries: Sequence[Entry]) -> None:
+    text = json.dumps([entry.model_dump(mode="json") for entry in entries], indent=2, ensure_ascii=False)
+    write_file(path, f"{text}\n".encode(errors="replace"))
+
+
+def drop_forgotten(runtime: Runtime) -> None:
+    """From the sets in selftune's own folder, take the prompts that have left the history."""
+
+    def remains(case: Case) -> bool:
+        if not case.agent or case.at is None:
+            return True
+        with runtime.db.read() as connection:
+            texts = connection.scalars(select(prompts.c.text).where(prompts.c.at.between(case.at - 1, case.at + 1)))
+            return any(case.text in text for text in texts)
+
+    for path in (runtime.folder / FOLDER).glob("*.json"):
+        with contextlib.suppress(SelftuneError):
+            cases = read_cases(path, path.stem)
+            if len(kept := list(filter(remains, cases))) < len(cases):
+                write_entries(path, [Entry.of(case, runtime.now()) for case in kept])
+
+
 def _entries(path: Path) -> list[Any]:
     if not path.is_file():
         raise SelftuneError("FILE_NOT_FOUND", f"There is no file at {path}.", "Run `selftune eval generate`.")
@@ -78,7 +112,7 @@ def _entries(path: Path) -> list[Any]:
         raise _invalid(path, str(error)) from error
     if isinstance(found, dict) and isinstance(found.get("evals"), list):  # skill-creator's tasks for the skill
         found = [{"should_trigger": True} | entry if isinstance(entry, dict) else entry for entry in found["evals"]]
-    if not isinstance(found, list) or not found:
+    if not isinstance(found, list):
         raise _invalid(path, "it holds no list of entries")
     if len(found) > MAX_ENTRIES:
         raise _invalid(path, f"it has over {MAX_ENTRIES:,} entries")
@@ -93,7 +127,10 @@ def _case(given: _Given, skill_name: str) -> Case:
     if origin != "synthetic" and needed != (origin in POSITIVE_ORIGINS):  # the user changed the answer
         origin = "file"
     held_out = {"train": False, "held_out": True}.get(given.split or "")
-    return Case(text, needed, kind, origin, held_out, sibling="" if needed else given.sibling or "")
+    at = None
+    with contextlib.suppress(ValueError, TypeError):
+        at = from_iso(given.created_at)
+    return Case(text, needed, kind, origin, held_out, at, "" if needed else given.sibling or "", given.agent or "")
 
 
 def _invalid(path: Path, fault: str) -> SelftuneError:

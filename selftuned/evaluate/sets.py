@@ -31,6 +31,7 @@ BUILD_CALLS = 1 + MOST_CALLS
 WINDOW = 180 * DAY
 _ENOUGH_NEGATIVES = 30
 _NEAR_MISSES = 60
+_ORDINARY = 300
 _SIBLING_PROMPTS_LOOKED_AT = 1000
 
 
@@ -42,6 +43,7 @@ def choose_stage(work: Work, skill: Skill, agent: str | None) -> Stage:
         return Stage(snapshot, skill, runtime.agent(agent).name)
     rows = failures(runtime, skill)
     fixable, others = Counter(row.agent for row in rows if is_fixable(row)), Counter(row.agent for row in rows)
+    others.update(row.agent for row in evidence.needs(runtime, skill, runtime.now() - WINDOW) if row.fired)
 
     def rank(stage: Stage) -> tuple[bool, bool, int, int, bool]:
         name = stage.agent
@@ -86,7 +88,7 @@ def real_cases(runtime: Runtime, stage: Stage) -> list[Case]:
             seen.add(row.prompt_id)
             text = row.text[:MAX_PROMPT_CHARACTERS]
             owner = stage.rivals[row.skill_id].view.name if isinstance(row, Evidence) and origin == "sibling" else ""
-            cases.append(Case(text, needed, classify(text, stage.name, needed), origin, at=row.at, sibling=owner))
+            cases.append(Case(text, needed, classify(text, stage.name, needed), origin, None, row.at, owner, row.agent))
 
     open_failures = [row for row in failures(runtime, skill) if is_fixable(row)]
     add([row for row in open_failures if row.state == "confirmed"], "miss")
@@ -98,16 +100,16 @@ def real_cases(runtime: Runtime, stage: Stage) -> list[Case]:
     add(_siblings_prompts(runtime, stage, since), "sibling", BATCH // 2)
     close = [*evidence.false_triggers(runtime, skill, since), *evidence.near_misses(runtime, skill, since)]
     add([row for row in close if row.state == "dismissed"], "near_miss", _NEAR_MISSES)
-    add(evidence.ordinary(runtime, skill, since), "ordinary", BATCH // 2)
+    add(evidence.ordinary(runtime, skill, since, limit=_ORDINARY), "ordinary", _ORDINARY)
     return cases
 
 
 def build_set(work: Work, stage: Stage, cases: Sequence[Case], pairs: int) -> EvalSet:
     """Split the cases, and add synthetic ones if too few are held out to fill that many pairs or to guard."""
-    # A miss that nobody noticed looks like any other prompt, and as a negative it would veto the right fix.
-    assumed = [case for case in cases if case.origin in ("sibling", "ordinary")]
-    verdicts = judge_need(work, stage.agent, stage.skill, [case.text for case in assumed[:BATCH]])
-    cleared = {case for case, needed in zip(assumed, verdicts, strict=False) if needed is False}
+    # An unnoticed miss looks like any other prompt. These first ones may be shown to the proposer as negatives.
+    assumed = [case for case in cases if case.origin in ("sibling", "ordinary")][:BATCH]
+    verdicts = judge_need(work, stage.agent, stage.skill, [case.text for case in assumed])
+    cleared = {case for case, needed in zip(assumed, verdicts, strict=True) if needed is False}
     cases = [case for case in cases if case in cleared or case not in assumed]
     eval_set = split(work.runtime, stage.skill.id, cases)
     if eval_set.is_thin(True, pairs) or eval_set.is_thin(False, _ENOUGH_NEGATIVES):

@@ -49,10 +49,13 @@ def assign_sides(cases: Sequence[Case], known: dict[str, bool]) -> tuple[EvalSet
 
 
 def _near_duplicates(cases: Sequence[Case]) -> list[list[Case]]:
-    groups: list[tuple[set[str], list[Case]]] = []
+    """A prompt's runs are the bits of one integer, which makes comparing every pair quick."""
+    bits: dict[str, int] = {}
+    groups: list[tuple[int, list[Case]]] = []
     for case in cases:
         text = " ".join(case.text.casefold().split())[:_COMPARED_CHARACTERS]
-        runs = {text[start : start + 3] for start in range(max(1, len(text) - 2))}
+        found = {text[start : start + 3] for start in range(max(1, len(text) - 2))}
+        runs = sum(1 << bits.setdefault(run, len(bits)) for run in found)
         twins = next((members for other, members in groups if _alike(runs, other)), None)
         if twins is None:
             groups.append((runs, [case]))
@@ -61,6 +64,5 @@ def _near_duplicates(cases: Sequence[Case]) -> list[list[Case]]:
     return [members for _, members in groups]
 
 
-def _alike(one: set[str], other: set[str]) -> bool:
-    shared = len(one & other)
-    return shared >= NEAR_DUPLICATE * (len(one) + len(other) - shared)
+def _alike(one: int, other: int) -> bool:
+    return (one & other).bit_count() >= NEAR_DUPLICATE * (one | other).bit_count()

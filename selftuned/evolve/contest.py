@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from selftuned.base.errors import SelftuneError
 from selftuned.evaluate.cases import EvalSet
-from selftuned.evaluate.objections import NO_CHANGE, object_to, review
+from selftuned.evaluate.objections import NO_CHANGE, leaks, object_to, review
 from selftuned.evaluate.routing import BATCH, AgentRouter
 from selftuned.evolve.pareto import Score, choose
 from selftuned.evolve.plan import ROUNDS
@@ -13,7 +13,8 @@ from selftuned.evolve.report import Candidate
 from selftuned.runtime.work import Work
 from selftuned.skills.editing import with_description
 
-_NOISE = 2  # the screen may be wrong by this many prompts
+_SHOWN = 20  # of each kind, to the proposer
+_NOISE = 0.05  # the share of its answers by which the screen may be wrong
 
 
 @dataclass
@@ -27,11 +28,12 @@ class Contest:
 
     def finalist(self, count: int) -> Candidate | None:
         """A judge is often kinder than the agent, so a finalist need not gain here. It must only not lose."""
-        cases = [*self.eval_set.training(True, BATCH // 2), *self.eval_set.training(False, BATCH // 2)]
+        shown = [*self.eval_set.training(True, _SHOWN), *self.eval_set.training(False, _SHOWN)]
+        cases = list(dict.fromkeys([*shown, *self.eval_set.training(False, BATCH)]))[:BATCH]
         fired = self.router.judge(self.old, cases)
         misjudged = {case for case, value in zip(cases, fired, strict=True) if value == (not case.should_trigger)}
-        wrong = [case for case in cases if case.is_real_failure or case in misjudged]
-        running = self._admitted(Brief(wrong, [case for case in cases if case not in wrong], count))
+        wrong = [case for case in shown if case.is_real_failure or case in misjudged]
+        running = self._admitted(Brief(wrong, [case for case in shown if case not in wrong], count))
         present, scored = Score.of(self.router.stage.skill.description, cases, fired), []
         for candidate in running:
             answers = self.router.judge(with_description(self.old, candidate.description), cases)
@@ -39,7 +41,7 @@ class Contest:
             answers = [old if None in (old, new) else new for old, new in zip(fired, answers, strict=True)]
             score = Score.of(candidate.description, cases, answers)
             candidate.training_accuracy = round(sum(score.right) / len(cases), 3) if cases else None
-            if sum(score.right) < sum(present.right) - _NOISE:
+            if sum(score.right) < sum(present.right) - _NOISE * len(cases):
                 candidate.objection = "It does worse than the present description on the training prompts."
             else:
                 scored.append((candidate, score))
@@ -57,7 +59,10 @@ class Contest:
             for draft in propose(self.work, stage, brief, failed):
                 if all(draft.description != it.description for it in self.candidates):
                     objection = self._objection(draft.description)
-                    self.candidates.append(Candidate(**draft.model_dump(), objection=objection))
+                    rationale = "" if leaks(stage, self.eval_set, self.old, draft.rationale) else draft.rationale
+                    self.candidates.append(
+                        Candidate(description=draft.description, rationale=rationale, objection=objection)
+                    )
                     fresh += [] if objection else self.candidates[-1:]
             objections = review(self.work, stage, [it.description for it in fresh]) if fresh else []
             for candidate, objection in zip(fresh, objections, strict=True):

@@ -83,8 +83,11 @@ class _Evolution:
         """Nothing is spent until there is something that wording could fix."""
         request, file = self._request, self._request.eval_set
         given = read_cases(self._runtime.host.expand(file, request.cwd), self._skill.name) if file else []
+        if file and not given:
+            return self._end("too_little_evidence", f"{file} holds no prompts.", "Run `selftune eval generate`.")
         catch_up(self._work)
-        stage = choose_stage(self._work, self._skill, request.agent)
+        typed_into = next((case.agent for case in given if case.agent), None)
+        stage = choose_stage(self._work, self._skill, request.agent or typed_into)
         self._facts["agent"] = stage.agent
         if found := unread(stage) or (None if given else nothing_to_fix(self._runtime, stage, judged=False)):
             return self._end(*found)

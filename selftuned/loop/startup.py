@@ -4,6 +4,8 @@ import logging
 
 from selftuned.base.errors import SelftuneError
 from selftuned.detect.examine import Examiner
+from selftuned.evaluate.set_files import drop_forgotten
+from selftuned.evolve.evolve import evolve
 from selftuned.ingest.follow import Follower
 from selftuned.ingest.inbox import Inbox
 from selftuned.ingest.sync import sync
@@ -19,6 +21,7 @@ log = logging.getLogger(__name__)
 
 def start_background(runtime: Runtime) -> None:
     runtime.part(Inbox)
+    runtime.history_forgotten.listeners.append(lambda: drop_forgotten(runtime))
     keep_memory(runtime)
     try:
         journal.recover(runtime)
@@ -27,7 +30,7 @@ def start_background(runtime: Runtime) -> None:
     runtime.part(Scheduler).start()
     runtime.part(Examiner).start()
     runtime.part(Watcher).start()
-    runtime.part(Jobs).recover([sync])
+    runtime.part(Jobs).recover([sync, evolve])
     try:
         runtime.part(Follower).start()
     except SelftuneError as error:  # the daemon must stay up for `selftune config` to mend the settings

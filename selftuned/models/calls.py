@@ -37,6 +37,7 @@ class Models:
         self._budget = work.runtime.part(Budget)
         self._lock = threading.Lock()
         self._failures_in_a_row = 0
+        self._announced = 0
         self.limit = work.runtime.settings.budget.command_calls
         self.model = work.runtime.settings.models.model or None
         self.calls = 0  # really made: recalled answers are free
@@ -61,7 +62,9 @@ class Models:
         if self.calls_left() < at_least:
             raise self._over_limit()
         granted = min(wanted, self.calls_left())
-        self._work.notices.append(f"This takes at most {counted(granted, 'model call')}; cached answers are free.")
+        if self.calls + granted > self._announced:  # a step within an estimate needs none of its own
+            self._announced = self.calls + granted
+            self._work.notices.append(f"This takes at most {counted(granted, 'model call')}; cached answers are free.")
         return granted
 
     def ask(self, agent: str, question: Question[Answer], sample: int = 0) -> Answer:

@@ -50,15 +50,19 @@ class World:
         self.calls += 1
         return [self.fires(content, case, sample) for case in cases]
 
+    def needs(self, cases):
+        self.calls += 1
+        return [random.Random(f"{self.seed} {case.text} needed").random() < FLIPS for case in cases]
 
-def exam(world, real=0, misses=0, synthetic=0, negatives=24):
+
+def exam(world, real=0, misses=0, synthetic=0, negatives=30):
     """Misses are prompts on which the old text was once seen to fail. The first trains, as in the product."""
     drawn = (Case(f"miss {number}", True, "implicit", "miss") for number in range(1000))
     missed = [next(case for case in drawn if not world.fires(OLD, case, "live")) for _ in range(misses)]
     cases = [Case(case.text, True, "implicit", "miss", number % 3 > 0) for number, case in enumerate(missed)]
     cases += [Case(f"real {number}", True, "implicit", "miss", True) for number in range(real)]
     cases += [Case(f"invented {number}", True, "implicit", "synthetic", True) for number in range(synthetic)]
-    cases += [Case(f"other {number}", False, "negative", "near_miss", True) for number in range(negatives)]
+    cases += [Case(f"other {number}", False, "negative", "ordinary", True) for number in range(negatives)]
     return Exam.of(EvalSet(tuple(cases)), PAIRS)
 
 
@@ -93,11 +97,12 @@ def main(trials):
         "0.4 to 0.8, 20 real, topped up": pass_rate(trials, gain, **twenty),
         "0.4 to 0.8, 20 real alone": pass_rate(trials, gain, real=20),
         "0.4 to 0.8, three real misses": pass_rate(trials, gain, **three),
+        "0.4 to 0.8, three real misses, 200 negatives": pass_rate(trials // 2, gain, negatives=200, **three),
         "0.4 to 0.8, one real miss": pass_rate(trials, gain, misses=1, synthetic=28),
         "the same gain with 20 points of false triggers, 40 negatives": pass_rate(
             trials, greedy, negatives=40, **twenty
         ),
-        "the same, 24 negatives": pass_rate(trials, greedy, **twenty),
+        "the same, 30 negatives": pass_rate(trials, greedy, **twenty),
         "the same, the fewest negatives allowed": pass_rate(trials, greedy, negatives=MIN_GUARDS, **twenty),
     }
     print(f"{trials} trials, {PAIRS} pairs at most. Share that passes:")

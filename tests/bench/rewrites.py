@@ -18,7 +18,7 @@ from selftuned.demo.standin import router
 from tests.box import Bench
 from tests.evolve.scene import StandInAgent, run_evolve
 
-NEGATIVES = 25
+SIBLINGS, ORDINARY = 25, 300
 
 
 def read(folder, name, split=None):
@@ -40,9 +40,10 @@ def eval_file(folder, name, listing):
     add([row for row in own if router.pick(row["query"], listing) != name], True, "miss")
     add([row for row in own if router.pick(row["query"], listing) == name], True, "trigger")
     others = [row for row in history if row["skill"] not in (None, name)]
-    add(sorted(others, key=lambda row: -router.similarity(row["query"], listing[name]))[:NEGATIVES], False, "sibling")
+    add(sorted(others, key=lambda row: -router.similarity(row["query"], listing[name]))[:SIBLINGS], False, "sibling")
     add([row for row in read(folder, "near_misses", "history") if row["not_skill"] == name], False, "near_miss")
-    add(random.Random(name).sample([row for row in history if not row["skill"]], NEGATIVES), False, "ordinary")
+    nones = [row for row in history if not row["skill"]]
+    add(random.Random(name).sample(nones, min(len(nones), ORDINARY)), False, "ordinary")
     return json.dumps(list({entry["query"].casefold().strip(): entry for entry in reversed(entries)}.values())[::-1])
 
 

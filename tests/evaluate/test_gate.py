@@ -33,7 +33,8 @@ def test_noise_alone_casts_almost_no_veto_and_no_attempt_passes_its_estimate():
 
 
 @pytest.mark.parametrize(
-    ("sizes", "missing"), [({"real": 4}, "that should fire it, and there are 4"), (TWENTY | {"negatives": 3}, "not fire")]
+    ("sizes", "missing"),
+    [({"real": 4}, "that should fire it, and there are 4"), (TWENTY | {"negatives": 3}, "not fire")],
 )
 def test_too_few_prompts_cost_nothing_and_say_what_is_missing(sizes, missing):
     world = World(0, new=Text(recall=1))

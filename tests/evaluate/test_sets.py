@@ -71,6 +71,22 @@ def test_a_cold_start_needs_a_model_and_keeps_only_what_the_judge_agrees_with(be
     assert not Path(made.path).exists()
 
 
+def test_generating_again_keeps_the_users_corrections_and_spares_other_files(bench):
+    set_scene(bench)
+    path = Path(generate(bench).path)
+    entries = [entry | {"should_trigger": True} for entry in json.loads(path.read_text()) if entry["query"] in ORDINARY]
+    path.write_text(json.dumps([entries[0], {"query": "mine", "should_trigger": False}]))
+    for _ in range(2):
+        answers = [(entry.query, entry.should_trigger) for entry in generate(bench).entries]
+        assert answers[:2] == [(entries[0]["query"], True), ("mine", False)]
+        assert (entries[0]["query"], False) not in answers
+    other = bench.home / "package.json"
+    other.write_text('{"name": "x"}')
+    with pytest.raises(SelftuneError, match="cannot be used"):
+        generate(bench, output=str(other))
+    assert other.read_text() == '{"name": "x"}'
+
+
 def test_one_agents_prompts_stay_out_of_anothers_set(bench):
     set_scene(bench)
     bench.restart()
@@ -96,7 +112,7 @@ def test_the_files_of_other_tools_are_read(tmp_path, encoding):
     ("text", "fault"),
     [
         ('[\n{"query": "a",}]', "line 2"),
-        ("[]", "no list"),
+        ("{}", "no list"),
         ('["a"]', "entry 1 is not an object"),
         ('[{"query": "a"}]', "entry 1 has no usable `should_trigger`"),
         ('[{"query": " ", "should_trigger": true}]', "`query`"),

@@ -1,9 +1,11 @@
 import json
+from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 
 from selftuned.skills.frontmatter import read_skill
-from tests.evolve.scene import MISSES, VAGUE, set_scene
+from tests.evolve.scene import MISSES, TRIGGERS, VAGUE, set_scene
 from tests.programs import claude_code
 
 
@@ -28,6 +30,9 @@ def test_a_terminal_session_from_eval_set_to_rollback(box, model_server):
     assert (report["deployed"], path.read_bytes() != original) == (True, True)
     assert box.json("evolve", "rollback", "--skill", "pptx")["rolledBack"]
     assert path.read_bytes() == original
+    kept = Path(box.json("eval", "generate", "--skill", "pptx")["path"])
+    box.text("forget", "--before", datetime.fromtimestamp(box.clock() - 60 * 3600, UTC).isoformat())
+    assert (MISSES[0] in kept.read_text(), TRIGGERS[0] in kept.read_text()) == (False, True)
 
 
 @pytest.mark.agent
@@ -35,9 +40,9 @@ def test_the_real_claude_proves_a_rewrite_and_leaves_no_session(box, model_serve
     box.env = claude_code.environment(box.home, model_server.url)
     path = set_scene(box)
     sessions = box.json("sync")["sources"]["claude"]["scanned"]
-    report = box.json("evolve", "--skill", "pptx", "--candidates", "1", "--max-calls", "44")
+    report = box.json("evolve", "--skill", "pptx", "--candidates", "1", "--max-calls", "50")
     assert (report["outcome"], report["validation_mode"]) == ("deployed", "replay"), report["reason"]
-    assert report["llm_calls"] <= 44
+    assert report["llm_calls"] <= 50
     assert read_skill(path.read_bytes()).description == report["description_after"]
     replays = [request.listing for request in model_server.requests if "pptx" in request.listing]
     assert {listing["pptx"] for listing in replays} == {VAGUE, report["description_after"]}

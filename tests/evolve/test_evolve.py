@@ -1,4 +1,5 @@
 import json
+from itertools import product
 
 import pytest
 
@@ -129,6 +130,21 @@ def test_a_candidate_that_takes_a_siblings_prompts_is_vetoed_before_any_replay(b
     report = run_evolve(bench)
     assert (report.outcome, len(agent.replays)) == ("no_gain", 1)
     assert "from xlsx" in report.reason
+
+
+def test_one_false_trigger_among_many_ordinary_prompts_is_a_veto_unless_it_was_a_miss(bench, agent, path):
+    unnoticed = ["tidy the charts in my deck", "keynote layout ideas?", "rehearse pitch with speaker"]
+    chores = [f"{verb} {owner} {number**9}" for number, (verb, owner) in enumerate(product(VERBS, OWNERS), 20)]
+    entries = [{"query": text, "should_trigger": True, "origin": "miss"} for text in MISSES]
+    entries += [
+        {"query": text, "should_trigger": False, "origin": "ordinary", "split": "held_out"}
+        for text in [*chores, *unnoticed, "water the office plants"]
+    ]
+    (file := bench.home / "set.json").write_text(json.dumps(entries))
+    agent.proposes(f"{GOOD} Office plants.")
+    assert "adds 1 false trigger" in run_evolve(bench, eval_set=str(file)).reason
+    agent.proposes(GOOD)
+    assert run_evolve(bench, eval_set=str(file), candidates=1).deployed
 
 
 def test_a_gain_on_synthetic_prompts_alone_is_not_enough(bench, agent, path):
