@@ -20,6 +20,7 @@ from selftuned.evaluate.significance import Attempts
 from selftuned.evolve import plan
 from selftuned.evolve.contest import Contest
 from selftuned.evolve.diagnosis import nothing_to_fix, unread
+from selftuned.evolve.propose import Failed
 from selftuned.evolve.report import EvolveReport, Outcome, proof_of
 from selftuned.ingest.sync import SyncRequest, sync
 from selftuned.models.calls import Models
@@ -159,7 +160,7 @@ class _Evolution:
         self._facts["proposal_id"] = proposal.id
         return proposal
 
-    def _failed_before(self, basis: str) -> list[tuple[str, str]]:
+    def _failed_before(self, basis: str) -> list[Failed]:
         """What the gate refused on this very evidence is left out, so that a repeat is the same run, and free."""
         failed = []
         for attempt in proposals.past_attempts(self._runtime, self._skill):
@@ -167,7 +168,7 @@ class _Evolution:
             if attempt.kind != "description" or (refusal and attempt.evidence.get("basis") == basis):
                 continue
             ending = "It was rolled back." if attempt.state == "rolled_back" else f"Rejected: {attempt.reason}"
-            failed.append((attempt.description_after, refusal or ending))
+            failed.append(Failed(attempt.description_after, refusal or ending))
         return failed
 
     def _unless_model_failed(self, outcome: Outcome, reason: str, suggestion: str) -> EvolveReport:

@@ -8,12 +8,12 @@ from selftuned.models.calls import Models
 
 DEFAULT_CALLS = 80
 DEFAULT_CANDIDATES = 3
-ROUNDS = 2  # a second only if every candidate of the first was ruled out unscored
+_ROUNDS = 2
 
 
 def calls_for(pairs: int, candidates: int, mode: Mode) -> int:
-    """At worst. Each round writes and reviews; then the present text and each candidate are screened."""
-    return CONFIRM_CALLS + BUILD_CALLS + 2 * ROUNDS + 1 + candidates + most_calls(pairs, mode)
+    """At worst. Each round writes and reviews; the present text, each candidate and one revision are screened."""
+    return CONFIRM_CALLS + BUILD_CALLS + 2 * _ROUNDS + candidates + 2 + most_calls(pairs, mode)
 
 
 def pairs_within(calls: int, candidates: int, mode: Mode) -> int:

@@ -32,7 +32,7 @@ want and the words they use for it; one that also says where the skill's remit e
 - be fit to publish: no phrase copied from a prompt, and no person, company, project, file or number from one;
 - be one paragraph of plain text, with no markup and no orders such as "always use". Shorter is better: aim for under \
 400 characters, or the present length if that is more. The limit is {MAX_DESCRIPTION};
-- differ in substance from those in `failed_before`.
+- learn from `failed_before`, and repeat none of those.
 
 `rationale` is one sentence on what changed. It may not quote a prompt either.
 """
@@ -54,11 +54,24 @@ class Brief:
     count: int
 
 
-def propose(work: Work, stage: Stage, brief: Brief, failed: Sequence[tuple[str, str]]) -> list[Draft]:
-    """One call. `failed` holds earlier descriptions, each with why it did not stay."""
+@dataclass(frozen=True)
+class Failed:
+    """An earlier description, and why it did not stay."""
 
-    def texts(cases: list[Case], should_trigger: bool) -> list[str]:
+    description: str
+    why: str
+    broke: Sequence[Case] = ()
+
+
+def propose(work: Work, stage: Stage, brief: Brief, failed: Sequence[Failed]) -> list[Draft]:
+    """One call."""
+
+    def texts(cases: Sequence[Case], should_trigger: bool) -> list[str]:
         return [shorten(case.text, _PROMPT_CHARACTERS) for case in cases if case.should_trigger == should_trigger]
+
+    def account(it: Failed) -> dict[str, object]:
+        broke = {"missed": texts(it.broke, True), "wrongly_fired": texts(it.broke, False)}
+        return {"description": it.description, "why": it.why} | ({"broke": broke} if it.broke else {})
 
     siblings = {case.sibling for case in [*brief.wrong, *brief.right]}
     rivals = sorted((shown.view for shown in stage.rivals.values()), key=lambda v: (v.name not in siblings, v.name))
@@ -70,7 +83,7 @@ def propose(work: Work, stage: Stage, brief: Brief, failed: Sequence[tuple[str, 
         "should_fire": texts(brief.right, True),
         "should_not_fire": texts(brief.right, False),
         "other_skills": [{"name": v.name, "description": shorten(v.description, 200)} for v in rivals[:_NEIGHBOURS]],
-        "failed_before": [{"description": text, "why": why} for text, why in failed],
+        "failed_before": [account(it) for it in failed],
         "count": brief.count,
     }
     work.report("Writing candidates")

@@ -12,7 +12,7 @@ from selftuned.release import proposals
 from selftuned.release.rollback import RollbackRequest, rollback
 from selftuned.runtime.claims import Claims
 from selftuned.skills.frontmatter import read_skill
-from tests.evolve.scene import BODY, CORRECTION, GOOD, MISSES, VAGUE, StandInAgent, run_evolve, set_scene
+from tests.evolve.scene import BODY, CORRECTION, GOOD, MISSES, SHEETS, VAGUE, StandInAgent, run_evolve, set_scene
 
 VERBS = ("circulate", "proofread", "translate", "archive", "email", "print", "locate", "approve", "redact", "upload")
 OWNERS = ("board", "kickoff", "standup", "budget", "vendor", "quarterly", "hiring", "legal", "offsite", "design")
@@ -145,6 +145,18 @@ def test_one_false_trigger_among_many_ordinary_prompts_is_a_veto_unless_it_was_a
     assert "adds 1 false trigger" in run_evolve(bench, eval_set=str(file)).reason
     agent.proposes(GOOD)
     assert run_evolve(bench, eval_set=str(file), candidates=1).deployed
+
+
+def test_a_candidate_that_broke_a_training_prompt_is_sent_back_with_it(bench, agent, path):
+    def writer(question):
+        text = GOOD if question["failed_before"] else f"{GOOD} {' '.join(SHEETS[0].split()[::-1])}."
+        return {"candidates": [{"description": text}]}
+
+    agent.replies["propose_descriptions"] = writer
+    report = run_evolve(bench)
+    assert (report.outcome, report.description_after) == ("deployed", GOOD)
+    (failed,) = agent.asked("propose_descriptions")[1]["failed_before"]
+    assert SHEETS[0] in failed["broke"]["wrongly_fired"]
 
 
 def test_a_gain_on_synthetic_prompts_alone_is_not_enough(bench, agent, path):

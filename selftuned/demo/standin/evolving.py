@@ -10,6 +10,7 @@ from selftuned.demo.standin.router import content_stems, pick
 
 _WORD = re.compile(r"(?<![\w@./\\-])[^\W\d_]{3,}(?![\w@/\\-]|\.\w)")
 _TOPIC_WORDS = 14
+_MOST_ADDED = 20
 _FRAMES = (
     "{} {} {}",
     "I need {} with {} and {}",
@@ -59,17 +60,20 @@ def invent_prompts(question: dict[str, Any]) -> dict[str, Any]:
 
 
 def propose_descriptions(question: dict[str, Any]) -> dict[str, Any]:
-    """Adds more and more of the words that recur in the misses, or drops those of the false triggers."""
+    """Adds words that are in the skill's instructions or recur in the misses, and drops misleading ones."""
     present, skill = question["present_description"], question["skill"]
-    unwanted = [*question["should_not_fire"], *question["wrongly_fired"]]
+    broken = [text for it in question["failed_before"] for text in it.get("broke", {}).get("wrongly_fired", [])]
+    unwanted = [*question["should_not_fire"], *question["wrongly_fired"], *broken]
     taken = content_stems(" ".join([present, *unwanted, *(other["description"] for other in question["other_skills"])]))
     own = content_stems(skill["instructions"])
+    asked = Counter(stem for text in [*question["missed"], *question["should_fire"]] for stem in content_stems(text))
+    wanted = (own | {stem for stem, count in asked.items() if count > 1}) - taken
     sources = [*question["missed"], *question["missed"], *question["should_fire"], skill["instructions"]]
-    found = [word for word in _by_frequency(sources) if not content_stems(word) & taken]
+    found = [word for word in _by_frequency(sources) if content_stems(word) & wanted]
     words = sorted(found, key=lambda word: not content_stems(word) & own) if question["missed"] else []
     misleading = content_stems(" ".join(question["wrongly_fired"])) - content_stems(" ".join(question["should_fire"]))
     kept = " ".join(word for word in present.split() if not content_stems(word) & misleading).rstrip(".")
-    sizes = [8 * (number + 1) + len(question["failed_before"]) for number in range(question["count"])]
+    sizes = [_MOST_ADDED // (number + 1) + len(question["failed_before"]) for number in range(question["count"])]
     texts = [f"{kept}. Use for {', '.join(sorted(words[:size]))}." if words else f"{kept}." for size in sizes]
     return {"candidates": [{"description": text, "rationale": "Uses the words that people ask in."} for text in texts]}
 
