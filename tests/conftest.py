@@ -6,6 +6,7 @@ import pytest
 pytest_plugins = [
     "tests.box",
     "tests.standin.fixture",
+    "tests.wheel",
 ]
 
 _PRIVATE_PREFIXES = ("ANTHROPIC_", "CLAUDE", "CLINE_", "CODEX_", "OPENAI_", "OPENCLAW_", "OPENCODE", "PI_", "XDG_")

@@ -3,20 +3,62 @@ from typing import Annotated, Any
 import typer
 
 from selftune_client import transport
-from selftune_client.options import AUTOMATE, AsJson
-from selftune_client.render import ago, counted, next_step, show, table
+from selftune_client.errors import Failure
+from selftune_client.options import AUTOMATE, AsJson, SkillName, SkillPath, skill_choice
+from selftune_client.render import ago, counted, next_step, paint, show, table
 from selftune_client.screens import print_bill
 
 app = typer.Typer()
 
+_ACTIONS = {"deployed": "deployed", "rolled_back": "rolled back"}
+_NAMES_SHOWN = 6
+
 
 @app.command(rich_help_panel=AUTOMATE)
 def run(
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Prove changes, but deploy and roll back none.")] = False,
+    review: Annotated[bool, typer.Option("--review-required", help="Leave changes waiting in `proposals`.")] = False,
+    auto_approve: Annotated[bool, typer.Option("--auto-approve", hidden=True)] = False,  # the default
+    skill: SkillName = None,
+    skill_path: SkillPath = None,
+    max_skills: Annotated[int, typer.Option(metavar="N", help="The most skills to evolve.")] = 5,
+    max_auto_grade: Annotated[int, typer.Option(metavar="N", help="The most skills to grade.")] = 5,
+    recent_window: Annotated[float, typer.Option(metavar="HOURS", help="Watch deploys this recent.")] = 24,
+    sync_force: Annotated[bool, typer.Option("--sync-force", help="Read all history again first.")] = False,
     due: Annotated[bool, typer.Option("--due", help="Only start what the schedule has due, as cron does.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Run the whole loop once: sync, grade, select, evolve, deploy and watch."""
-    show(transport.post("/schedule/due"), as_json, _describe_timetable)
+    """Run the whole loop once: sync, grade, select, evolve, deploy and watch.
+
+    Example: selftune run --review-required
+    """
+    if due:
+        if dry_run or review or skill or skill_path or sync_force:
+            raise Failure("INVALID_FLAG", "--due starts the daemon's own tasks as they are.", "Give it alone.")
+        return show(transport.post("/schedule/due"), as_json, _describe_timetable)
+    limits = {"max_skills": max_skills, "max_auto_grade": max_auto_grade, "recent_window": recent_window}
+    flags = {"dry_run": dry_run, "review_required": review, "sync_force": sync_force}
+    return show(transport.post("/run", **skill_choice(skill, skill_path), **limits, **flags), as_json, _describe_run)
+
+
+app.command("orchestrate", hidden=True)(run)
+
+
+@app.command(rich_help_panel=AUTOMATE)
+def runs(
+    run_id: Annotated[int | None, typer.Argument(metavar="[ID]", help="One run, with its reasons.")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Also the runs that found nothing to do.")] = False,
+    limit: Annotated[int, typer.Option(help="How many of the newest.")] = 20,
+    as_json: AsJson = False,
+) -> None:
+    """Show what the loop has done, and why.
+
+    Example: selftune runs 12
+    """
+    if run_id is None:
+        show(transport.get("/runs", all=everything, limit=limit), as_json, _describe_runs)
+    else:
+        show(transport.get(f"/runs/{run_id}"), as_json, _describe_run)
 
 
 @app.command(rich_help_panel=AUTOMATE)
@@ -58,3 +100,51 @@ def _describe_timetable(timetable: dict[str, Any]) -> None:
 
     table(["Task", "State"], [[task["name"], state(task)] for task in timetable["tasks"]])
     next_step("selftune jobs")
+
+
+def _describe_run(report: dict[str, Any]) -> None:
+    print(paint(report["summary"], "bold"), f"({counted(report['llmCalls'], 'model call')})")
+    skipped: dict[str, list[str]] = {}
+    for it in report["decisions"]:
+        if it["action"] == "skip":
+            skipped.setdefault(it["reason"], []).append(it["skill"])
+            continue
+        outcome = "rolled back" if it["rolledBack"] else (it["outcome"] or "cut short").replace("_", " ")
+        print(f"\n{paint(it['skill'], 'bold')}: {paint(outcome, 'green' if it['deployed'] else 'yellow')}")
+        for line in filter(None, (it["reason"], it["evolveReason"], it["recommendation"])):
+            print(f"  {line}")
+    if skipped:
+        print(paint("\nLeft alone", "dim"))
+    for reason, names in skipped.items():
+        more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
+        print(f"  {', '.join(names[:_NAMES_SHOWN])}{more}: {reason}")
+    for problem in report["problems"]:
+        print(paint(f"\n{problem}", "yellow"))
+    outcomes = {it["outcome"] for it in report["decisions"]}
+    if "waiting_for_approval" in outcomes:
+        next_step("selftune proposals", "to approve or reject")
+    elif "would_deploy" in outcomes:
+        next_step("selftune run", "to deploy; the answers are cached")
+    else:
+        next_step("selftune proposals --all" if report["deployed"] else "selftune status")
+
+
+def _describe_runs(found: dict[str, Any]) -> None:
+    if found["changes"]:
+        rows = [
+            [ago(it["timestamp"]), it["skill_name"], _ACTIONS[it["action"]], it["details"]] for it in found["changes"]
+        ]
+        table(["When", "Skill", "Change", "Why"], rows)
+        print()
+    if found["runs"]:
+        rows = [
+            [it["runId"], ago(it["timestamp"]), it["startedBy"], it["llmCalls"], it["summary"]] for it in found["runs"]
+        ]
+        table(["Run", "When", "Started by", "Calls", "Result"], rows)
+        next_step("selftune runs ID", "for the reason behind each skill's action or skip")
+    elif found["last_run_at"]:
+        print(f"No run has found anything to do. The last was {ago(found['last_run_at'])}.")
+        next_step("selftune runs --all")
+    else:
+        print("The loop has not run yet.")
+        next_step("selftune run")

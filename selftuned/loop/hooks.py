@@ -7,6 +7,7 @@ from selftuned.agents.protocol import Agent
 from selftuned.agents.records import HookEvent
 from selftuned.ingest.inbox import Inbox
 from selftuned.loop.advice import Advice
+from selftuned.loop.corrections import CorrectionRuns
 from selftuned.loop.nudge import nudge
 from selftuned.runtime.context import Runtime
 
@@ -41,6 +42,8 @@ def answer_hook(runtime: Runtime, agent_name: str, payload: bytes, only: str = "
     event = agent.hooks.parse(payload, runtime.now()) if agent else None
     if agent is None or event is None:
         return HookAnswer()
+    if event.moment == "stop":
+        runtime.part(CorrectionRuns).note_stop()
     advice = Advice()
     for name, (moment, hook) in NAMED_HOOKS.items():
         if moment == event.moment and only in ("", name):

@@ -10,9 +10,13 @@ from typing import Any
 from selftuned.base.clock import HOUR
 from selftuned.base.errors import Cancelled, SelftuneError
 from selftuned.base.views import Request, View
-from selftuned.ingest.sync import SyncRequest, sync, synced_agents
+from selftuned.ingest.sync import sync, synced_agents
+from selftuned.loop.orchestrate import RunRequest, known_history, may_run_unattended, orchestrate
+from selftuned.loop.watching import Watcher
+from selftuned.release.watch import watched
 from selftuned.runtime.context import Runtime
 from selftuned.runtime.jobs import Jobs, UseCase
+from selftuned.runtime.work import Work
 from selftuned.store.facts import get_fact, set_fact
 
 log = logging.getLogger(__name__)
@@ -29,12 +33,25 @@ class Task:
     request: Callable[[Runtime], Request | None]  # None: not now, and the task stays due
 
 
-def _sync_request(runtime: Runtime) -> SyncRequest | None:
-    known = synced_agents(runtime)
-    return SyncRequest(skip=[name for name in runtime.agents if name not in known]) if known else None
+class Watching(View):
+    proposal_ids: list[str]
 
 
-TASKS = (Task("sync", HOUR / 2, sync, _sync_request),)
+def watch_deploys(work: Work, request: Request) -> Watching:
+    """New prompts wake the watcher by themselves. This brings round the looks that had to wait."""
+    work.runtime.part(Watcher).look(work)
+    return Watching(proposal_ids=[proposal.id for proposal in watched(work.runtime)])
+
+
+def _watch_request(runtime: Runtime) -> Request | None:
+    return Request() if runtime.settings.loop.active and watched(runtime) else None
+
+
+TASKS = (
+    Task("sync", HOUR / 2, sync, lambda runtime: known_history(runtime) if synced_agents(runtime) else None),
+    Task("run", 2 * HOUR, orchestrate, lambda runtime: RunRequest() if may_run_unattended(runtime) else None),
+    Task("watch", HOUR, watch_deploys, _watch_request),
+)
 
 
 class ScheduledTask(View):

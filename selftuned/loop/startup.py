@@ -9,6 +9,7 @@ from selftuned.evolve.evolve import evolve
 from selftuned.ingest.follow import Follower
 from selftuned.ingest.inbox import Inbox
 from selftuned.ingest.sync import sync
+from selftuned.loop.corrections import CorrectionRuns
 from selftuned.loop.memory import keep_memory
 from selftuned.loop.schedule import Scheduler
 from selftuned.loop.watching import Watcher
@@ -23,6 +24,7 @@ def start_background(runtime: Runtime) -> None:
     runtime.part(Inbox)
     runtime.history_forgotten.listeners.append(lambda: drop_forgotten(runtime))
     keep_memory(runtime)
+    runtime.part(CorrectionRuns)
     try:
         journal.recover(runtime)
     except SelftuneError as error:  # the next deploy or rollback tries again

@@ -67,6 +67,11 @@ class Models:
             self._work.notices.append(f"This takes at most {counted(granted, 'model call')}; cached answers are free.")
         return granted
 
+    def start_afresh(self) -> None:
+        """For a job's next subject, which may use another backend: earlier failures no longer count against it."""
+        with self._lock:
+            self._failures_in_a_row = 0
+
     def ask(self, agent: str, question: Question[Answer], sample: int = 0) -> Answer:
         chosen = backend_for(self._runtime, agent)
         if chosen is None:
