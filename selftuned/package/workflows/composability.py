@@ -161,8 +161,8 @@ class _Survey:
         found = connection.execute(query).all()
         listed = among(findings.c.prompt_id, [row.prompt_id for row in found])
         settled = select(*findings.c["prompt_id", "skill_id"]).where(listed)
-        dismissed = set(connection.execute(settled.where(findings.c.state == "dismissed")).tuples())
-        loaded = set(connection.execute(settled.where(findings.c.loaded != "")).tuples())
+        dismissed = {tuple(row) for row in connection.execute(settled.where(findings.c.state == "dismissed"))}
+        loaded = {tuple(row) for row in connection.execute(settled.where(findings.c.loaded != ""))}
         for prompt_id, matches in found:
             fitting = [it for it, score in matches if score >= SUSPECT and (prompt_id, it) not in dismissed]
             for ids in combinations([it for it in fitting if it in self.names], 2):
