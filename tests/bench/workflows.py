@@ -27,7 +27,9 @@ def add_sessions(bench, numbers):
         for step, name in enumerate(SKILLS[:2] + plan[2:] if number % 8 == 0 else plan):
             key = f"{session}-{step}"
             batch.prompts.append(Prompt(session, key, at + step, f"request {chance.randrange(500)}"))
-            batch.activities.append(Activity(session, key, at + step, key, errors=chance.randrange(3), answer="x" * 400))
+            batch.activities.append(
+                Activity(session, key, at + step, key, errors=chance.randrange(3), answer="x" * 400)
+            )
             batch.uses += [Use(session, key, at + step, name, "model", prompt_key=key)] if name else []
     store_batch(bench.runtime, bench.runtime.agent("claude_code"), batch)
     attach_uses(bench.runtime)

@@ -154,7 +154,7 @@ def test_errors(graded, bench, options, code):
 
 
 def test_in_a_terminal(box, model_server):
-    box.add_skill("pptx", "Make slides and decks.")
+    box.add_skill("pptx", "Make slides, decks and talks.")
     add_work(box, [GOOD, Turn("that's wrong")])
     box.state.mkdir(mode=0o700)
     (box.state / "config.toml").write_text(f'[models]\nbackend = "openai"\nurl = "{model_server.url}/v1"\n')

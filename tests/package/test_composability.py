@@ -30,7 +30,10 @@ def test_a_skill_that_takes_anothers_prompt(pairs):
 
 def test_two_skills_for_one_job(pairs, bench):
     bench.add_skill("keynote", "Make slide decks and presentations for talks.")
-    (pair,) = pairs(*([Turn(f"{SLIDES} on {topic}", "pptx")] for topic in ("sales", "risk", "cost", "churn")))
+    topics = ("sales", "risk", "cost", "churn")
+    (pair,) = pairs(
+        *([Turn(f"{ask} on {topic}", name)] for topic in topics for ask, name in ((SLIDES, "pptx"), (SHIP, "deploy")))
+    )
     assert (pair.skill_a, pair.skill_b, pair.competes, pair.contested_prompts) == ("keynote", "pptx", True, 4)
 
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 import pytest
 
 from selftuned.base.errors import SelftuneError
+from selftuned.detect.examine import catch_up
 from selftuned.ingest.forget import ForgetRequest, forget
 from selftuned.package.workflows.chains import recurring_chains
 from selftuned.package.workflows.discovery import Workflow, WorkflowsRequest, discover_workflows
@@ -55,6 +56,17 @@ def test_the_worked_example(bench):
     assert (it.sequence_consistency, it.completion_rate) == (12 / 13, 13 / 20)
     assert (it.representative_query, report.total_sessions_analyzed) == (ask, 21)
     assert round((it.last_seen - it.first_seen).total_seconds() / 3600) == 11
+
+
+def test_a_correction_is_not_the_common_trigger(bench):
+    add_chains(bench, "b")
+    bench.add_skill("pptx", "Make slides.")
+    add_work(bench, [Turn("make slides", "pptx"), Turn("then", "b")], hours_ago=9)
+    for _ in range(2):
+        add_work(bench, [Turn("a talk"), Turn("why didn't you use the pptx skill?", "pptx"), Turn("then", "b")])
+    bench.sync()
+    catch_up(bench.work())
+    assert discover_workflows(bench.runtime, WorkflowsRequest()).workflows[0].representative_query == "make slides"
 
 
 def test_chains_inside_longer_sessions(bench):

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import combinations, groupby
+from itertools import groupby
 from statistics import fmean, median_low
 from typing import Literal
 
@@ -15,15 +15,15 @@ from selftuned.base.text import counted, shorten
 from selftuned.base.views import View
 from selftuned.catalogue.lookup import SkillChoice, find_skill
 from selftuned.detect.examine import catch_up
-from selftuned.detect.matcher.types import SUSPECT
 from selftuned.evaluate.significance import CHANCE
+from selftuned.package.workflows.overlap import Overlap, overlaps
 from selftuned.runtime.work import Work
 from selftuned.store.queries import among
-from selftuned.store.tables.detection import findings, rankings
+from selftuned.store.tables.detection import findings
 from selftuned.store.tables.skills import skills
 from selftuned.store.tables.timeline import activities, prompts, sessions, uses
 
-Kind = Literal["took", "suspected", "close_call", "errors"]
+Kind = Literal["took", "suspected", "both_fit", "errors"]
 
 _FEWEST_CONTESTED = 3
 _FEWEST_TURNS = 5
@@ -84,7 +84,6 @@ class _Survey:
         self.meetings: dict[frozenset[int], _Meeting] = defaultdict(_Meeting)
         self._errors: dict[int, dict[int, int]] = defaultdict(dict)  # by skill, then by prompt
         self._read_losses(connection, session_ids)
-        self._read_close_calls(connection, session_ids)
         self._read_uses(connection, session_ids)
 
     def pairs(self, skill_id: int | None) -> list[Pair]:
@@ -149,26 +148,10 @@ class _Survey:
             example = Example(kind="took" if sure else "suspected", prompt_id=prompt_id, note=note)
             self.meetings[frozenset((loser, winner))].contested.setdefault(prompt_id, example)
 
-    def _read_close_calls(self, connection: Connection, session_ids: list[int]) -> None:
-        query = (
-            select(*rankings.c["prompt_id", "matches"])
-            .select_from(rankings.join(prompts))
-            .where(
-                among(prompts.c.session_id, session_ids), func.json_extract(rankings.c.matches, "$[1][1]") >= SUSPECT
-            )
-            .order_by(prompts.c.at.desc())
-        )
-        found = connection.execute(query).all()
-        listed = among(findings.c.prompt_id, [row.prompt_id for row in found])
-        settled = select(*findings.c["prompt_id", "skill_id"]).where(listed)
-        dismissed = {tuple(row) for row in connection.execute(settled.where(findings.c.state == "dismissed"))}
-        loaded = {tuple(row) for row in connection.execute(settled.where(findings.c.loaded != ""))}
-        for prompt_id, matches in found:
-            fitting = [it for it, score in matches if score >= SUSPECT and (prompt_id, it) not in dismissed]
-            for ids in combinations([it for it in fitting if it in self.names], 2):
-                if not all((prompt_id, it) in loaded for it in ids):  # a request for both is no contest
-                    example = Example(kind="close_call", prompt_id=prompt_id, note="both fit")
-                    self.meetings[frozenset(ids)].contested.setdefault(prompt_id, example)
+    def note_overlap(self, overlap: Overlap) -> None:
+        note = f"{self.names[overlap.fired]} fired, and {self.names[overlap.other]} fits too"
+        example = Example(kind="both_fit", prompt_id=overlap.prompt_id, note=note)
+        self.meetings[frozenset((overlap.fired, overlap.other))].contested.setdefault(overlap.prompt_id, example)
 
     def _read_uses(self, connection: Connection, session_ids: list[int]) -> None:
         errors = select(func.sum(activities.c.errors)).where(activities.c.prompt_id == uses.c.prompt_id)
@@ -199,8 +182,12 @@ def composability(work: Work, request: ComposabilityRequest) -> ComposabilityRep
     with runtime.db.read() as connection:
         latest = select(sessions.c.id).order_by(sessions.c.ended_at.desc()).limit(request.window)
         session_ids = list(connection.scalars(latest))
-        pairs = _Survey(connection, session_ids).pairs(skill.id if skill else None)
-        examples = [example for pair in pairs for example in pair.evidence]
+        survey = _Survey(connection, session_ids)
+    for overlap in overlaps(runtime, session_ids):
+        survey.note_overlap(overlap)
+    pairs = survey.pairs(skill.id if skill else None)
+    examples = [example for pair in pairs for example in pair.evidence]
+    with runtime.db.read() as connection:
         quoted = select(*prompts.c["id", "text"]).where(among(prompts.c.id, [it.prompt_id for it in examples]))
         texts = {row.id: shorten(row.text, _QUOTED_CHARACTERS) for row in connection.execute(quoted)}
     for example in examples:

@@ -17,6 +17,7 @@ from selftuned.package.workflows.chains import Chain, Starts, recurring_chains
 from selftuned.package.workflows.trails import Step, Trail, Trails
 from selftuned.runtime.context import Runtime
 from selftuned.store.queries import among
+from selftuned.store.tables.detection import signals
 from selftuned.store.tables.skills import skills
 from selftuned.store.tables.timeline import prompts
 
@@ -78,9 +79,10 @@ class Discovery:
         return [self._steps[index][places[0]] for index, places in self._chains[chain].items()]
 
     def describe(self, chains: list[Chain]) -> list[Workflow]:
-        typical = [self._typical_prompt(chain) for chain in chains]
-        query = select(*prompts.c["id", "text"]).where(among(prompts.c.id, filter(None, typical)))
         with self._runtime.db.read() as connection:
+            corrections = set(connection.scalars(select(signals.c.prompt_id)))
+            typical = [self._typical_prompt(chain, corrections) for chain in chains]
+            query = select(*prompts.c["id", "text"]).where(among(prompts.c.id, filter(None, typical)))
             texts = {row.id: shorten(row.text, _QUERY_CHARACTERS) for row in connection.execute(query)}
         return [
             self._measure(chain, self._chains[chain], texts.get(prompt_id, ""))
@@ -110,9 +112,11 @@ class Discovery:
             session_ids=[trail.session for trail in trails],
         )
 
-    def _typical_prompt(self, chain: Chain) -> int | None:
-        """The one that most often starts it; of equals, the latest."""
-        steps = [step for step in reversed(self.first_steps(chain)) if step.digest]
+    def _typical_prompt(self, chain: Chain, corrections: set[int]) -> int | None:
+        """The one that most often starts it; of equals, the latest. "Why didn't you use it?" is no request."""
+        steps = [
+            step for step in reversed(self.first_steps(chain)) if step.digest and step.prompt_id not in corrections
+        ]
         counts = Counter([step.digest for step in steps])
         return max(steps, key=lambda step: counts[step.digest]).prompt_id if steps else None
 
