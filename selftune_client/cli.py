@@ -26,6 +26,7 @@ COMMAND_MODULES = {
     "release": ("deploy", "rollback", "history"),
     "watch": ("watch",),
     "proposals": ("proposals",),
+    "transfer": ("export", "import", "repair-description"),
     "agents": ("claude", "codex", "opencode", "pi", "cline", "openclaw", "hook"),
     "loop": ("run", "orchestrate", "runs", "pause", "resume"),
     "jobs": ("jobs",),

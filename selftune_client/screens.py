@@ -48,3 +48,8 @@ def print_diff(diff: str) -> None:
 
 def skill_command(command: str, skill: str) -> str:
     return f"selftune {command} --skill {shlex.quote(skill)}"
+
+
+def spell_tally(tally: dict[str, int]) -> str:
+    history = f"{counted(tally['prompts'], 'prompt')} and {counted(tally['uses'], 'skill use')}"
+    return f"{counted(tally['sessions'], 'session')}, {history}, and {counted(tally['proposals'], 'evolution')}"

@@ -16,6 +16,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="selftuned", description="Run the selftune daemon in the foreground.")
     parser.add_argument("--version", action="version", version=__version__)
     parser.add_argument("--detached", action="store_true", help="close stdout when ready, or print there why not")
+    parser.add_argument("--move-in", action="store_true", help="first move the TypeScript selftune's data in")
     options = parser.parse_args()
     os.umask(0o077)
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):  # a worker keeps to one core
@@ -25,7 +26,7 @@ def main() -> None:
 
     state, supervised = locations.state_folder(), SUPERVISED in os.environ
     try:
-        serve(state, options.detached, supervised)
+        serve(state, options.detached, supervised, options.move_in)
     except SelftuneError as error:
         refusal = json.dumps({"error": vars(error)})
         if options.detached:

@@ -23,7 +23,9 @@ from selftuned.base.secrets import mask_secrets
 from selftuned.loop.startup import start_background
 from selftuned.runtime.context import Runtime
 from selftuned.runtime.jobs import Jobs
+from selftuned.setup.move_in import move_database_in
 from selftuned.setup.relay import update_relay
+from selftuned.transfer.scratch import Scratch
 
 log = logging.getLogger(__name__)
 
@@ -45,15 +47,18 @@ class _Server(uvicorn.Server):
         await super().shutdown(sockets)
 
 
-def serve(state: Path, detached: bool, supervised: bool) -> None:
+def serve(state: Path, detached: bool, supervised: bool, move_in: bool) -> None:
     """A service's daemon waits for one that a command started to exit, and then takes over."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     signal.signal(signal.SIGINT, lambda *_: sys.exit(0))
     with _only_instance(state, stand_by=supervised):
         _start_logging(locations.log_path(state), echo=not (detached or supervised))
+        if move_in:
+            move_database_in(state)
         with contextlib.closing(Runtime(state)) as runtime, _bound(locations.socket_path(state)) as listener:
             with contextlib.suppress(SelftuneError):  # `doctor` reports a relay that is out of date
                 update_relay(runtime)
+            runtime.part(Scratch)
             start_background(runtime)
             config = uvicorn.Config(
                 HookRoute(runtime, BuildCheck(build_api(runtime))),

@@ -76,6 +76,9 @@ def forget(
     def describe(done: dict[str, Any]) -> None:
         amount = f"{counted(done['prompts'], 'prompt')} in {counted(done['sessions'], 'session')}"
         print(f"{'Would forget' if dry_run else 'Forgot'} {amount}. The agents' own transcripts are untouched.")
+        if done["still_in"]:
+            print(paint("These copies are left as they are, and may still hold them. Delete them yourself:", "yellow"))
+            print("\n".join(f"  {home_relative(path)}" for path in done["still_in"]))
         if project:
             next_step("selftune config set privacy.excluded_projects FOLDER...", "to keep new sessions out too")
 

@@ -5,9 +5,10 @@ from typing import Annotated, Any
 import typer
 
 from selftune_client import lifecycle, transport
+from selftune_client.errors import Failure
 from selftune_client.options import START, AgentName, AsJson, DryRun
 from selftune_client.render import counted, home_relative, next_step, paint, show, table
-from selftune_client.screens import print_bill, print_edits, print_notes
+from selftune_client.screens import print_bill, print_edits, print_notes, spell_tally
 
 app = typer.Typer()
 config = typer.Typer()
@@ -35,6 +36,7 @@ def init(
         if not name.endswith(_SECRET_ENDINGS) and f"{name}{value}".isprintable()
     }
     choices = {"agent": agent, "service": not no_service, "autonomy": not no_autonomy, "sync": not no_sync}
+    _start_moving_in()
     report = transport.post("/init", environment=environment, **choices)
     if report["service"] and report["service"]["hand_over"]:
         lifecycle.hand_over()
@@ -101,7 +103,24 @@ def unset_setting(key: Key, as_json: AsJson = False) -> None:
     show(transport.post("/config", key=key), as_json, _describe_config)
 
 
+def _start_moving_in() -> None:
+    """A daemon refuses another program's database, unless it is told that the user has asked for `init`."""
+    try:
+        lifecycle.start()
+    except Failure as failure:
+        if failure.code != "FOREIGN_DATABASE":
+            raise
+        lifecycle.start("--move-in")
+
+
 def _describe_init(report: dict[str, Any]) -> None:
+    if moved := report["moved_in"]:
+        print(f"Moved in from the TypeScript selftune: {spell_tally(moved['found'])}.")
+        print(f"An untouched copy of its data is in {home_relative(moved['untouched_copy'])}.")
+        for schedule in moved["schedules"]:
+            print(f"Removed its schedule: {home_relative(schedule)}")
+        for warning in moved["warnings"]:
+            print(paint(home_relative(warning), "yellow"))
     for agent in report["agents"]:
         files = ", ".join(home_relative(edit["path"]) for edit in agent["changes"])
         print(f"{paint(agent['title'], 'bold')}: hooks", f"installed in {files}" if files else "already in place")

@@ -22,6 +22,7 @@ ROUTE_MODULES = (
     "detection",
     "grading",
     "workflows",
+    "transfer",
     "loop",
     "release",
     "evolve",

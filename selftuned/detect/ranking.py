@@ -11,7 +11,7 @@ from selftuned.detect.matcher.types import Match, SkillProfile
 from selftuned.detect.offers import Offers
 from selftuned.detect.remarks import read_correction
 from selftuned.detect.taxonomy import names_skill
-from selftuned.detect.turns import role_of
+from selftuned.detect.turns import SESSIONS_IN_DOUBT, role_of
 from selftuned.runtime.context import Runtime
 from selftuned.store.tables.detection import findings
 from selftuned.store.tables.timeline import prompts, uses
@@ -76,6 +76,7 @@ def _read_lesson(connection: Connection, snapshot: Snapshot) -> scoring.Lesson:
     silent = select(prompts.c.text).where(
         prompts.c.id.in_(latest),
         ~exists().where(uses.c.prompt_id == prompts.c.id, uses.c.triggered),
+        ~SESSIONS_IN_DOUBT.where(uses.c.session_id == prompts.c.session_id).exists(),
         ~exists().where(findings.c.prompt_id == prompts.c.id, findings.c.state == "confirmed"),
     )
     return scoring.Lesson(

@@ -17,11 +17,22 @@ from selftuned.skills.intent import is_about_skill_file
 from selftuned.store.queries import among
 from selftuned.store.tables import timeline
 from selftuned.store.tables.detection import nudges, rankings
-from selftuned.store.tables.timeline import PROVISIONAL, activities, listings, prompts, sessions, uses
+from selftuned.store.tables.timeline import (
+    MOVED_IN,
+    PROVISIONAL,
+    UNKNOWN_PROMPT,
+    activities,
+    listings,
+    prompts,
+    sessions,
+    uses,
+)
 
 ABANDONED_SECONDS = 1800  # a turn that has been silent for this long is over
 _CLOCK_SLACK = 2
 _COMMAND = re.compile(r"/[\w:.-]+(?:\s|$)")
+# A skill fired for one of such a session's prompts, so none of them is known to have gone without.
+SESSIONS_IN_DOUBT = select(uses.c.session_id).where(uses.c.prompt_key == UNKNOWN_PROMPT, uses.c.triggered)
 
 Role = Literal["request", "follow_up", "correction", "command", "about_skill"]
 
@@ -75,6 +86,7 @@ def read_conversations(connection: Connection, ids: list[int], offers: Offers, n
     rows, loads = _grouped(connection, asked), _loads(connection, ids)
     done = _grouped(connection, work.where(among(activities.c.session_id, ids)))
     shown, entries = _listings(connection, ids)
+    in_doubt = set(connection.scalars(SESSIONS_IN_DOUBT.where(among(uses.c.session_id, ids))))
     conversations = []
     for head in heads:
         conversation = Conversation(head.id, head.agent, head.cwd, head.ended_at)
@@ -84,7 +96,8 @@ def read_conversations(connection: Connection, ids: list[int], offers: Offers, n
             in_force = {it: entries[it] for it in _in_force(shown[head.id], row.at)}
             offer = offers.at(head.agent, head.cwd, row.at, in_force)
             turn = _turn(row, offer, read_correction(row.text, names), loads[row.id], done.get(row.id, []))
-            turn.answered |= row.standing == PROVISIONAL or not records_work
+            turn.answered |= row.standing >= PROVISIONAL or not records_work
+            turn.answered &= row.standing != MOVED_IN or head.id not in in_doubt
             conversation.turns.append(turn)
         for last in conversation.turns[-1:]:
             last.running = not last.finished and now < head.ended_at + ABANDONED_SECONDS

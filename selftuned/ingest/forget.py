@@ -1,8 +1,9 @@
 """Removes history, with everything derived from it, and keeps a later sync from bringing it back."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import datetime
+from pathlib import Path
 
 from pydantic import Field
 from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, literal, select, update
@@ -12,6 +13,8 @@ from selftuned.base.views import Request, View
 from selftuned.ingest.door import is_within
 from selftuned.ingest.linking import mark_changed
 from selftuned.runtime.context import Runtime
+from selftuned.store.backups import replace_backups
+from selftuned.store.facts import get_fact, set_fact
 from selftuned.store.queries import among
 from selftuned.store.schema import whole_schema
 from selftuned.store.tables import timeline
@@ -33,6 +36,7 @@ class Forgotten(View):
     dry_run: bool
     sessions: int
     prompts: int
+    still_in: list[str] = Field([], description="Copies that are yours to delete: exports, and data that was moved in.")
 
 
 def forget(runtime: Runtime, request: ForgetRequest) -> Forgotten:
@@ -44,12 +48,25 @@ def forget(runtime: Runtime, request: ForgetRequest) -> Forgotten:
         session_count, prompt_count = connection.execute(counts).one()
         if not request.dry_run:
             erase()
-            _erase_traces(connection)
+            erase_traces(connection)
+        copies = [path for path in get_fact(connection, "copies", []) if os.path.exists(path)]
     if not request.dry_run:
-        runtime.db.scrub()
-        runtime.history_forgotten.send()
-        runtime.history_changed.send()
-    return Forgotten(dry_run=request.dry_run, sessions=session_count, prompts=prompt_count)
+        drop_copies(runtime)
+    return Forgotten(dry_run=request.dry_run, sessions=session_count, prompts=prompt_count, still_in=copies)
+
+
+def drop_copies(runtime: Runtime) -> None:
+    """Once rows are erased, their text is still in free pages, in backups and in memory."""
+    runtime.db.scrub()
+    replace_backups(runtime.db.path, runtime.now())
+    runtime.history_forgotten.send()
+    runtime.history_changed.send()
+
+
+def note_copies(connection: Connection, paths: Iterable[Path]) -> None:
+    """Files and folders that hold prompts and that `forget` must name, because it may not change them."""
+    known = filter(os.path.exists, get_fact(connection, "copies", []))
+    set_fact(connection, "copies", sorted({*known, *map(str, paths)}))
 
 
 def _plan(
@@ -59,7 +76,7 @@ def _plan(
     if request.before:
         # A date in the future must not silence the sessions to come.
         before = min(request.before.timestamp(), runtime.now())
-        return prompts.c.at < before, lambda: _erase_period(connection, before)
+        return prompts.c.at < before, lambda: erase_period(connection, before)
     named = str(runtime.host.expand(request.project or ""))
     folders = {named, os.path.realpath(named)} if request.project else set()
     if request.project:
@@ -68,7 +85,7 @@ def _plan(
         ids = _sessions_named(connection, request.session or "")
 
     def erase() -> None:
-        _erase_sessions(connection, ids)
+        erase_sessions(connection, ids)
         for folder in folders:
             connection.execute(insert(timeline.forgotten_periods).values(project=folder, before=runtime.now()))
         inside = [path for path in connection.scalars(select(projects.c.path)) if is_within(path, folders)]
@@ -89,7 +106,7 @@ def _sessions_named(connection: Connection, name: str) -> list[int]:
     return list(ids)
 
 
-def _erase_sessions(connection: Connection, ids: list[int]) -> None:
+def erase_sessions(connection: Connection, ids: list[int]) -> None:
     barred = select(sessions.c.agent, sessions.c.external_id, literal(True)).where(among(sessions.c.id, ids))
     columns = ["agent", "external_id", "forgotten"]
     connection.execute(insert(timeline.ignored_sessions).prefix_with("OR REPLACE").from_select(columns, barred))
@@ -99,7 +116,7 @@ def _erase_sessions(connection: Connection, ids: list[int]) -> None:
     connection.execute(delete(sessions).where(among(sessions.c.id, ids)))
 
 
-def _erase_period(connection: Connection, before: float) -> None:
+def erase_period(connection: Connection, before: float) -> None:
     connection.execute(insert(timeline.forgotten_periods).values(before=before))
     connection.execute(delete(sessions).where(sessions.c.ended_at < before))
     for table in (uses, activities, prompts):
@@ -108,7 +125,7 @@ def _erase_period(connection: Connection, before: float) -> None:
     mark_changed(connection, list(connection.scalars(straddling.returning(sessions.c.id))))
 
 
-def _erase_traces(connection: Connection) -> None:
+def erase_traces(connection: Connection) -> None:
     connection.execute(delete(listings).where(~exists().where(offers.c.listing_id == listings.c.id)))
     connection.execute(update(timeline.sources).values(cursor=b""))  # a cursor holds the last turn's answer
     for table in whole_schema().tables.values():

@@ -11,6 +11,7 @@ from selftuned.ingest.timeline import store_batch
 from selftuned.runtime.chores import Chore
 from selftuned.runtime.context import Runtime
 from selftuned.store.facts import get_fact, set_fact
+from selftuned.store.tables.timeline import PROVISIONAL
 
 MAX_WAITING = 10_000  # past it the oldest are dropped, and the next sync finds them in the transcripts
 _GATHER_SECONDS = 0.2
@@ -47,7 +48,7 @@ class Inbox:
             for agent, batch in batches.values():
                 mask_prompts(batch)
                 with self._runtime.db.write() as connection:
-                    store_batch(self._runtime, agent, batch, provisional=True)
+                    store_batch(self._runtime, agent, batch, PROVISIONAL)
                     set_fact(connection, f"last_hook:{agent.name}", self._runtime.now())
             if any(batch.uses for _, batch in batches.values()):
                 attach_uses(self._runtime)

@@ -8,11 +8,12 @@ from sqlalchemy import Connection, func, select, update
 from selftuned.skills.intent import is_about_skill_file
 from selftuned.store.facts import get_fact, set_fact
 from selftuned.store.queries import among
-from selftuned.store.tables.timeline import PROVISIONAL, activities, prompts, sessions, uses
+from selftuned.store.tables.timeline import MOVED_IN, PROVISIONAL, UNKNOWN_PROMPT, activities, prompts, sessions, uses
 
 _TOUCHED = "(SELECT value FROM json_each(?))"
 # A hook's clock and its transcript's differ by less than this.
 _SLACK_SECONDS = 2
+_QUEUED_SECONDS = 60
 _SAME_TURN = "(early.turn IS NULL OR late.turn IS NULL OR early.turn = late.turn)"
 _TWINS = {
     # A prompt that was queued during one turn can be recorded under the next.
@@ -42,6 +43,27 @@ def settle_provisional(connection: Connection, touched: list[int]) -> None:
             )
             settings = ", ".join(f"{name} = :{name}" for name in facts)
             connection.exec_driver_sql(f"UPDATE {table} SET {settings} WHERE id = :id", {**facts, "id": early})
+    _drop_outranked(connection, touched)
+
+
+def _drop_outranked(connection: Connection, touched: list[int]) -> None:
+    """Remove moved-in rows for moments that a transcript covers. A resumed session's may begin after them."""
+    ids = (json.dumps(touched),)
+    old = f"early.standing = {MOVED_IN} AND early.session_id IN {_TOUCHED}"
+    spoken = f"SELECT 1 FROM prompts late WHERE late.standing < {PROVISIONAL}"
+    here = f"{spoken} AND late.session_id = early.session_id"
+    begun = f"EXISTS ({here} AND late.at <= early.at + {_SLACK_SECONDS})"
+    connection.exec_driver_sql(
+        f"""DELETE FROM prompts AS early WHERE {old} AND (
+                ({begun} AND EXISTS ({here} AND late.at >= early.at - {_SLACK_SECONDS}))
+                OR EXISTS ({here} AND late.digest = early.digest AND late.at <= early.at + {_QUEUED_SECONDS})
+                OR EXISTS ({spoken} AND late.at = early.at AND late.digest = early.digest))""",  # a fork's copy
+        ids,
+    )
+    for table in ("uses", "activities"):
+        orphaned = "NOT EXISTS (SELECT 1 FROM prompts WHERE agent = early.agent AND key = early.prompt_key)"
+        outranked = f"iif(prompt_key = '{UNKNOWN_PROMPT}', {begun}, {orphaned})"
+        connection.exec_driver_sql(f"DELETE FROM {table} AS early WHERE {old} AND {outranked}", ids)
 
 
 def drop_unconfirmed(connection: Connection) -> int:
@@ -71,7 +93,8 @@ def link_to_prompts(connection: Connection, touched: list[int]) -> None:
             ({in_session} AND turn = it.turn ORDER BY at LIMIT 1),
             ({in_session} AND at <= it.at ORDER BY at DESC, id DESC LIMIT 1))"""
         connection.exec_driver_sql(
-            f"UPDATE {table} AS it SET prompt_id = {cause} WHERE session_id IN {_TOUCHED} AND prompt_id IS NOT {cause}",
+            f"""UPDATE {table} AS it SET prompt_id = {cause}
+                WHERE session_id IN {_TOUCHED} AND prompt_key IS NOT '{UNKNOWN_PROMPT}' AND prompt_id IS NOT {cause}""",
             (json.dumps(touched),),
         )
 

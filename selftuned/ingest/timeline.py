@@ -48,16 +48,17 @@ _ACTIVITIES = _upsert(
 )
 
 
-def store_batch(runtime: Runtime, agent: Agent, batch: Batch, provisional: bool = False) -> int:
-    """Store masked records. `provisional` ones stand until a transcript speaks. Returns how many such it corrected."""
+def store_batch(runtime: Runtime, agent: Agent, batch: Batch, early: int | None = None) -> int:
+    """Store masked records. With an `early` standing they yield to transcripts. Returns the hook records corrected."""
     with runtime.db.write() as connection:
         batch = admit(runtime, connection, agent.name, batch)
         changes = _total_changes(connection)
         ids = _store_sessions(connection, agent.name, batch)
 
         def start(record: Prompt | Use | Activity) -> tuple[Any, ...]:
-            standing = PROVISIONAL if provisional else FROM_FORK if record.copied else FROM_TRANSCRIPT
-            key = f"hook:{record.session}:{record.key}" if provisional and isinstance(record, Prompt) else record.key
+            standing = early or (FROM_FORK if record.copied else FROM_TRANSCRIPT)
+            from_hook = early == PROVISIONAL and isinstance(record, Prompt)
+            key = f"hook:{record.session}:{record.key}" if from_hook else record.key
             return agent.name, key, ids[record.session], standing, record.at, record.turn
 
         touched = list(ids.values())

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from selftuned.base.clock import HOUR
+from selftuned.base.clock import DAY, HOUR
 from selftuned.base.errors import Cancelled, SelftuneError
 from selftuned.base.views import Request, View
 from selftuned.ingest.sync import sync, synced_agents
+from selftuned.loop.backup import backup
 from selftuned.loop.orchestrate import RunRequest, known_history, may_run_unattended, orchestrate
 from selftuned.loop.watching import Watcher
 from selftuned.release.watch import watched
@@ -51,6 +52,7 @@ TASKS = (
     Task("sync", HOUR / 2, sync, lambda runtime: known_history(runtime) if synced_agents(runtime) else None),
     Task("run", 2 * HOUR, orchestrate, lambda runtime: RunRequest() if may_run_unattended(runtime) else None),
     Task("watch", HOUR, watch_deploys, _watch_request),
+    Task("backup", DAY, backup, lambda _: Request()),
 )
 
 

@@ -26,7 +26,7 @@ class PromptView(View):
     id: int
     at: datetime
     text: str
-    provisional: bool = Field(description="Only a hook has reported it so far.")
+    provisional: bool = Field(description="No transcript has confirmed it.")
 
 
 class Invocation(View):
@@ -73,7 +73,7 @@ def describe_sessions(connection: Connection, query: Select[*tuple[Any, ...]]) -
     """By row id, for a query of whole rows of `sessions`."""
     views = {row.id: SessionView(session_id=row.external_id, **row._mapping) for row in connection.execute(query)}
     typed = select(
-        *prompts.c["id", "session_id", "at", "text"], (prompts.c.standing == PROVISIONAL).label("provisional")
+        *prompts.c["id", "session_id", "at", "text"], (prompts.c.standing >= PROVISIONAL).label("provisional")
     )
     for row in connection.execute(typed.where(among(prompts.c.session_id, views)).order_by(prompts.c.at, prompts.c.id)):
         views[row.session_id].prompts.append(PromptView.model_validate(row))

@@ -20,6 +20,8 @@ from selftuned.store.database import Database
 
 Part = TypeVar("Part")
 
+DATABASE = "selftune.db"
+
 
 class Runtime:
     """`now` and `adapt` are the two seams: one replaces the clock, the other an agent's model."""
@@ -30,6 +32,7 @@ class Runtime:
         env: Mapping[str, str] = os.environ,
         now: Callable[[], float] = time.time,
         adapt: Callable[[Host], dict[str, Agent]] = build_agents,
+        database: str = DATABASE,
     ) -> None:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.folder = folder
@@ -37,7 +40,7 @@ class Runtime:
         self.now = now
         self.started_at = now()
         self.settings_file = SettingsFile(folder / "config.toml")
-        self.db = Database(folder / "selftune.db")
+        self.db = Database(folder / database)
         self.workers = Workers()
         self.settings_changed = Signal()
         self.history_changed = Signal()

@@ -18,6 +18,7 @@ from selftuned.runtime.context import Runtime
 from selftuned.runtime.work import Work
 from selftuned.setup.edits import FileEdit, apply_edits
 from selftuned.setup.hooks import HookChanges, HooksRequest, change_hooks
+from selftuned.setup.move_in import MovedIn, finish_moving_in, move_logs_in
 from selftuned.setup.relay import installed_relay
 from selftuned.setup.service.schedule import SCRATCH, Schedule, ScheduleRequest, install_service, remove_schedule
 from selftuned.store.tables.timeline import prompts, sessions
@@ -39,6 +40,7 @@ class InitReport(View):
     prompts: int
     bill: Bill
     service: Schedule | None
+    moved_in: MovedIn | None = Field(description="Set if this run took over from the TypeScript selftune.")
 
 
 class UninstallRequest(Request):
@@ -62,8 +64,11 @@ def init(work: Work, request: InitRequest) -> InitReport:
         raise SelftuneError("AGENT_NOT_FOUND", f"None of these agents was found: {titles}.", remedy)
     for agent in agents:  # a file that must be refused stops everything before the first edit
         change_hooks(runtime, agent.name, HooksRequest(dry_run=True))
+    move_logs_in(work)
     hooks = [change_hooks(runtime, agent.name, HooksRequest()) for agent in agents]
     synced = sync(work, SyncRequest(only=request.agent)) if request.sync else None
+    if moved := finish_moving_in(runtime):
+        hooks = list({it.agent: it for it in [*hooks, *moved.hooks]}.values())
     service = install_service(runtime) if request.service else None
     runtime.settings_file.change({"loop.autonomy": request.autonomy})
     runtime.settings_changed.send()
@@ -73,7 +78,7 @@ def init(work: Work, request: InitRequest) -> InitReport:
         }
     skills = len(runtime.part(Catalogue).refresh().skills)
     bill = describe_bill(runtime, request.agent)
-    return InitReport(agents=hooks, sync=synced, skills=skills, bill=bill, service=service, **counts)
+    return InitReport(agents=hooks, sync=synced, skills=skills, bill=bill, service=service, moved_in=moved, **counts)
 
 
 def uninstall(runtime: Runtime, request: UninstallRequest) -> UninstallReport:

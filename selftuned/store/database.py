@@ -1,8 +1,10 @@
 """Opens the database. Any thread may read; one connection writes, for one thread at a time."""
 
 import contextlib
+import shlex
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
@@ -13,10 +15,10 @@ from sqlalchemy.exc import DBAPIError
 from selftuned.base.errors import SelftuneError
 from selftuned.base.files import PRIVATE
 from selftuned.base.signals import Signal
+from selftuned.store.backups import back_up, list_backups
 from selftuned.store.migrations import MIGRATIONS
 
 APPLICATION_ID = b"SFTN"
-DAMAGE_REMEDY = "Run `selftune daemon stop`, move it aside, put a backup in its place if you have one, and sync."
 _SQLITE_MAGIC = b"SQLite format 3\0"
 
 
@@ -29,6 +31,11 @@ def identify(path: Path) -> Literal["absent", "ours", "foreign", "damaged"]:
     if not header.startswith(_SQLITE_MAGIC):
         return "damaged"
     return "ours" if header[68:] == APPLICATION_ID else "foreign"
+
+
+def damage_remedy(path: Path) -> str:
+    restore = "".join(f"`selftune import {shlex.quote(str(newest))}` and " for newest in list_backups(path)[:1])
+    return f"Run `selftune daemon stop`, move it aside, then run {restore}`selftune sync`."
 
 
 class Database:
@@ -66,6 +73,18 @@ class Database:
                 yield self._writer
         self.committed.send()
 
+    @contextlib.contextmanager
+    def write_from(self, other: Path) -> Iterator[Connection]:
+        """One durable transaction, which sees another database's tables in the schema `other`."""
+        with self._writing:
+            driver = self._writer.connection.cursor()
+            driver.execute("ATTACH ? AS other", (str(other),))
+            try:
+                with self.write(durable=True) as connection:
+                    yield connection
+            finally:
+                driver.execute("DETACH other")
+
     def scrub(self) -> None:
         """Rewrite the file and empty its log, so that deleted text is really gone."""
         with self._writing, self._explaining_errors(), self._writer.begin():
@@ -84,7 +103,8 @@ class Database:
             raise self._damaged("it is not an SQLite file")
         if found == "foreign":
             message = f"{self.path} was written by another program, such as the TypeScript selftune. It is untouched."
-            raise SelftuneError("FOREIGN_DATABASE", message, "Set SELFTUNE_CONFIG_DIR to use another folder.")
+            remedy = "Run `selftune init` to move its data in, or set SELFTUNE_CONFIG_DIR to use another folder."
+            raise SelftuneError("FOREIGN_DATABASE", message, remedy)
         if found == "absent":
             self.path.touch(mode=PRIVATE)
             # Before WAL mode, so that the mark is in the file itself from the first write.
@@ -108,6 +128,8 @@ class Database:
         if version > len(MIGRATIONS):
             message = f"{self.path} was written by a newer selftune. It is untouched."
             raise SelftuneError("NEWER_DATABASE", message, "Upgrade selftune.")
+        if 0 < version < len(MIGRATIONS):
+            back_up(self.path, time.time())
         for number, migrate in enumerate(MIGRATIONS[version:], start=version + 1):
             with self.write(durable=True) as connection:
                 migrate(connection)
@@ -128,4 +150,5 @@ class Database:
             raise
 
     def _damaged(self, cause: str) -> SelftuneError:
-        return SelftuneError("DATABASE_DAMAGED", f"{self.path} is damaged: {cause}. The file is kept.", DAMAGE_REMEDY)
+        message = f"{self.path} is damaged: {cause}. The file is kept."
+        return SelftuneError("DATABASE_DAMAGED", message, damage_remedy(self.path))

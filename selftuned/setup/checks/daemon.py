@@ -9,7 +9,7 @@ from selftune_client import __version__
 from selftuned.models.backends import backend_for
 from selftuned.runtime.context import Runtime
 from selftuned.setup.checks.check import Check, failed, passed, warning
-from selftuned.store.database import DAMAGE_REMEDY
+from selftuned.store.database import damage_remedy
 from selftuned.store.tables.daemon import model_calls
 
 _CALL_REMEDIES = {
@@ -36,7 +36,8 @@ def check_database(runtime: Runtime) -> Iterator[Check]:
     if verdict == "ok":
         yield passed("database", f"Intact, {runtime.db.path.stat().st_size / 1e6:.1f} MB.", runtime.db.path)
     else:
-        yield failed("database", f"Damaged: {' '.join(verdict.split())}", DAMAGE_REMEDY, runtime.db.path)
+        remedy = damage_remedy(runtime.db.path)
+        yield failed("database", f"Damaged: {' '.join(verdict.split())}", remedy, runtime.db.path)
 
 
 def check_backends(runtime: Runtime) -> Iterator[Check]:

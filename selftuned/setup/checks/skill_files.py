@@ -1,5 +1,6 @@
 """Skill files that an agent drops, misreads or does not show."""
 
+import shlex
 from collections.abc import Iterator
 
 from selftuned.base.text import counted
@@ -7,6 +8,7 @@ from selftuned.catalogue.catalogue import Catalogue
 from selftuned.runtime.context import Runtime
 from selftuned.setup.checks.check import Check, failed, passed, warning
 from selftuned.skills.walk import load
+from selftuned.transfer.original.damage import is_damaged
 
 _HIDDEN = {
     "cut": "shows only the start of the description",
@@ -30,7 +32,11 @@ def check_skill_files(runtime: Runtime) -> Iterator[Check]:
             elif shown.fate in _HIDDEN and shown.view.scope != "bundled":
                 hidden.setdefault((title, shown.fate), {})[skill_id] = note
     for skill in snapshot.skills.values():
-        if notes := broken.get(skill.id):
+        if is_damaged(skill):
+            message = "A rollback by the TypeScript selftune put a whole SKILL.md in place of its description."
+            fix = f"Run `selftune repair-description --skill-path {shlex.quote(str(skill.path))}`."
+            yield failed(f"skill {skill.name}", message, fix, skill.path)
+        elif notes := broken.get(skill.id):
             message = f"Dropped or misread by {', '.join(notes)}."
             yield failed(f"skill {skill.name}", message, next(iter(notes.values())), skill.path)
         elif note := load(skill.real_path).note():

@@ -1,0 +1,1 @@
+"""Reads what the TypeScript selftune stored."""
