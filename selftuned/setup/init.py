@@ -67,7 +67,7 @@ def init(work: Work, request: InitRequest) -> InitReport:
     move_logs_in(work)
     hooks = [change_hooks(runtime, agent.name, HooksRequest()) for agent in agents]
     synced = sync(work, SyncRequest(only=request.agent)) if request.sync else None
-    if moved := finish_moving_in(runtime):
+    if moved := finish_moving_in(work):
         hooks = list({it.agent: it for it in [*hooks, *moved.hooks]}.values())
     service = install_service(runtime) if request.service else None
     runtime.settings_file.change({"loop.autonomy": request.autonomy})

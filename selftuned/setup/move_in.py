@@ -61,13 +61,14 @@ def move_logs_in(work: Work) -> None:
             _move(work, None)
 
 
-def finish_moving_in(runtime: Runtime) -> MovedIn | None:
+def finish_moving_in(work: Work) -> MovedIn | None:
     """Call once the transcripts are read. It gives the report of a move once."""
+    runtime = work.runtime
     with runtime.db.read() as connection:
         if not (stored := get_fact(connection, _FACT)):
             return None
     report = MovedIn.model_validate(stored)
-    report.warnings += correct_eval_sets(runtime)
+    report.warnings += correct_eval_sets(work)
     keepsake.remove_spent_files(runtime)
     with runtime.db.write() as connection:
         set_fact(connection, _FACT, {})
@@ -82,7 +83,13 @@ def _move(work: Work, database: Path | None) -> object:
     keepsake.keep_state(runtime)
     copy = OldData(database and keepsake.keep_database(runtime), [keepsake.keep_latest(runtime, log) for log in logs])
     found, warnings = adopt_old_data(work, copy)
-    report = MovedIn(found=found, untouched_copy=str(folder), hooks=hooks, schedules=schedules.removed, warnings=schedules.warnings + warnings)
+    report = MovedIn(
+        found=found,
+        untouched_copy=str(folder),
+        hooks=hooks,
+        schedules=schedules.removed,
+        warnings=schedules.warnings + warnings,
+    )
     with runtime.db.write(durable=True) as connection:
         note_copies(connection, [folder, *logs])
         set_fact(connection, _FACT, report.model_dump(mode="json"))

@@ -18,8 +18,8 @@ from selftuned.release.rollback import RollbackRequest, rollback
 from selftuned.reports.sessions import SessionsRequest, list_sessions
 from selftuned.store.schema import whole_schema
 from selftuned.store.tables.detection import findings
-from selftuned.store.tables.skills import skills
-from selftuned.store.tables.timeline import prompts
+from selftuned.store.tables.skills import descriptions, skills
+from selftuned.store.tables.timeline import prompts, sessions
 from selftuned.transfer.export import ExportRequest, export
 from selftuned.transfer.merge import LOCAL_TABLES
 from selftuned.transfer.restore import ImportRequest, restore
@@ -63,8 +63,9 @@ def take(bench, path):
 def rows(bench):
     """Every row that travels, with the home folder's name taken out."""
     tables = [table for table in whole_schema().sorted_tables if table.name not in LOCAL_TABLES]
+    counters = {sessions.c.revision, descriptions.c.id}
     with bench.runtime.db.read() as connection:
-        found = {it.name: connection.execute(select(*(c for c in it.c if c.name != "revision"))).all() for it in tables}
+        found = {it.name: connection.execute(select(*(c for c in it.c if c not in counters))).all() for it in tables}
     return {
         name: sorted(repr(tuple(row)).replace(str(bench.home), "~") for row in table) for name, table in found.items()
     }
@@ -76,7 +77,7 @@ def texts(bench):
 
 
 def copy_skills(source, other):
-    shutil.copytree(source.home / ".claude/skills", other.home / ".claude/skills")
+    shutil.copytree(source.home / ".claude/skills", other.home / ".claude/skills", dirs_exist_ok=True)
 
 
 def test_export_then_import_gives_equal_answers(box, tmp_path):

@@ -9,7 +9,6 @@ import pytest
 from sqlalchemy import select
 
 from selftuned.base.errors import SelftuneError
-from selftuned.detect.examine import catch_up
 from selftuned.ingest.forget import ForgetRequest, forget
 from selftuned.release.history import HistoryRequest, history
 from selftuned.release.rollback import RollbackRequest, rollback
@@ -129,7 +128,6 @@ def test_a_use_with_a_guessed_prompt_is_evidence_of_nothing(old, move):
     write_old_home(old, transcripts=False, repaired=False)
     bench, _ = move()
     assert timeline(bench) == {"deck": (DECK, [("pptx", None)]), "table": (TABLE, [("xlsx", None)])}
-    catch_up(bench.work())
     with bench.runtime.db.read() as connection:
         assert connection.execute(select(findings)).all() == []
     assert [it["query"] for it in json.loads((old.state / "eval-sets/pptx.json").read_text())] == ["a pitch deck"]

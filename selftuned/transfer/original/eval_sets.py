@@ -1,32 +1,35 @@
-"""The old eval sets took their labels from uses that were tied to the wrong prompts. This checks them again."""
+"""The old eval sets tied triggers to the wrong prompts, and called every miss a negative. This checks them."""
 
 import json
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import Connection, select
 
 from selftuned.base.files import write_file
 from selftuned.base.secrets import mask_secrets
 from selftuned.base.text import counted
-from selftuned.runtime.context import Runtime
+from selftuned.detect.examine import catch_up
+from selftuned.detect.turns import SESSIONS_IN_DOUBT
+from selftuned.runtime.work import Work
+from selftuned.store.tables.detection import findings
+from selftuned.store.tables.skills import skills
 from selftuned.store.tables.timeline import prompts, uses
 
 _OLD_LENGTH = 500  # where the old sets cut a prompt
 
 
-def correct_eval_sets(runtime: Runtime) -> list[str]:
+def correct_eval_sets(work: Work) -> list[str]:
     """Entries that the user or a model wrote stay as they are. Returns a warning for each file that changed."""
-    warnings = []
+    runtime, warnings = work.runtime, []
     for path in sorted((runtime.folder / "eval-sets").glob("*.json")):
         if not (entries := _entries(path)):
             continue
-        query = select(prompts.c.text).join(uses, uses.c.prompt_id == prompts.c.id)
+        catch_up(work)
         with runtime.db.read() as connection:
-            texts = connection.scalars(query.where(uses.c.name == path.stem, uses.c.triggered))
-            fired = {text[:_OLD_LENGTH].strip() for text in texts}
+            known = _what_is_known(connection, path.stem)
         masked = [entry | {"query": mask_secrets(entry["query"])} for entry in entries]
-        checked = [_checked(entry, fired) for entry in masked]
+        checked = [_checked(entry, known) for entry in masked]
         if checked != entries:
             text = json.dumps(list(filter(None, checked)), indent=2, ensure_ascii=False)
             write_file(path, f"{text}\n".encode(errors="replace"))
@@ -47,10 +50,22 @@ def _entries(path: Path) -> list[dict[str, Any]]:
     return found if fits else []
 
 
-def _checked(entry: dict[str, Any], fired: set[str]) -> dict[str, Any] | None:
+def _what_is_known(connection: Connection, name: str) -> dict[str, bool]:
+    """By prompt: true if it needed the skill, false if it only may have. Any other prompt is an ordinary one."""
+    in_doubt = prompts.c.session_id.in_(SESSIONS_IN_DOUBT.where(uses.c.name == name))
+    known = dict.fromkeys(connection.scalars(select(prompts.c.text).where(in_doubt)), False)
+    found = select(prompts.c.text, findings.c.state).join(findings).join(skills, skills.c.id == findings.c.skill_id)
+    found = found.where(skills.c.name == name, findings.c.state != "dismissed").order_by(
+        findings.c.state == "confirmed"
+    )
+    known |= {row.text: row.state == "confirmed" for row in connection.execute(found)}
+    return {text[:_OLD_LENGTH].strip(): needed for text, needed in known.items()}
+
+
+def _checked(entry: dict[str, Any], known: dict[str, bool]) -> dict[str, Any] | None:
     if entry.get("source") != "log" or "origin" in entry:  # only ours have an origin
         return entry
-    did_fire = entry["query"][:_OLD_LENGTH].strip() in fired
-    if did_fire == bool(entry.get("should_trigger")):
-        return entry
-    return entry | {"should_trigger": True, "invocation_type": None} if did_fire else None
+    needed, labelled = known.get(entry["query"][:_OLD_LENGTH].strip()), entry.get("should_trigger")
+    if needed:
+        return entry if labelled else entry | {"should_trigger": True, "invocation_type": None}
+    return entry if needed is None and not labelled else None
