@@ -12,6 +12,7 @@ from selftuned.base.errors import SelftuneError
 from selftuned.base.views import Request, View
 from selftuned.ingest.door import is_within
 from selftuned.ingest.linking import mark_changed
+from selftuned.ingest.quotes import dropping_quotes
 from selftuned.runtime.context import Runtime
 from selftuned.store.backups import replace_backups
 from selftuned.store.facts import get_fact, set_fact
@@ -47,7 +48,8 @@ def forget(runtime: Runtime, request: ForgetRequest) -> Forgotten:
         counts = select(func.count(prompts.c.session_id.distinct()), func.count()).where(chosen)
         session_count, prompt_count = connection.execute(counts).one()
         if not request.dry_run:
-            erase()
+            with dropping_quotes(runtime.folder, connection):
+                erase()
             erase_traces(connection)
         copies = [path for path in get_fact(connection, "copies", []) if os.path.exists(path)]
     if not request.dry_run:

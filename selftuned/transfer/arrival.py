@@ -12,6 +12,7 @@ from sqlalchemy.exc import DBAPIError
 from selftuned.base.errors import SelftuneError
 from selftuned.ingest.door import is_excluded, is_within
 from selftuned.ingest.forget import erase_period, erase_sessions, erase_traces
+from selftuned.ingest.quotes import dropping_quotes
 from selftuned.runtime.context import Runtime
 from selftuned.store.database import Database, identify
 from selftuned.store.queries import among
@@ -38,7 +39,7 @@ def prepare(runtime: Runtime, copy: Path, source: Path, moves: Moves) -> int:
         connection.execute(delete(proposal_files).where(name.startswith("/") | ("/" + name + "/").contains("/../")))
         size = select(func.count()).select_from(prompts)
         before = connection.execute(size).scalar_one()
-        with runtime.db.read() as local:
+        with runtime.db.read() as local, dropping_quotes(copy.parent, connection):
             _leave_out(runtime, local, connection)
         if left_out := before - connection.execute(size).scalar_one():
             erase_traces(connection)

@@ -15,6 +15,7 @@ from selftuned.detect.backlog import note_teaching
 from selftuned.ingest.forget import drop_copies, erase_sessions, erase_traces, note_copies
 from selftuned.ingest.inbox import Inbox
 from selftuned.ingest.linking import link_to_prompts, mark_changed, settle_provisional
+from selftuned.ingest.quotes import dropping_quotes
 from selftuned.release.state import Releases
 from selftuned.runtime.context import DATABASE, Runtime
 from selftuned.runtime.work import Work
@@ -71,14 +72,12 @@ def restore(work: Work, request: ImportRequest) -> Imported:
         moves = _moves(runtime, manifest)
         left_out = prepare(runtime, scratch / DATABASE, source, moves)
         added, forgotten = _merge(work, scratch / DATABASE, source)
+        if forgotten:
+            drop_copies(runtime)
         result = Imported(source=str(source), added=added, left_out=left_out, forgotten=forgotten)
         _place_files(runtime, scratch, result)
     wanted = {key: relocated(value, moves) for key, value in manifest.settings.items()}
     result.settings, result.settings_held_back = adopt_settings(runtime, wanted)
-    if forgotten:
-        drop_copies(runtime)
-    elif left_out:  # the files that came with it may quote them
-        runtime.history_forgotten.send()
     runtime.history_changed.send()
     return result
 
@@ -106,7 +105,7 @@ def _merge(work: Work, copy: Path, source: Path) -> tuple[Tally, int]:
                 note_copies(
                     connection, [runtime.folder / COPY, *([] if source in list_backups(runtime.db.path) else [source])]
                 )
-                outcome = tally(connection, before), _forget_too(connection)
+                outcome = tally(connection, before), _forget_too(runtime, connection)
         except DBAPIError as error:
             raise unusable(source, f"its rows do not fit together ({error.orig})") from error
         catalogue.forget_rows()
@@ -115,12 +114,13 @@ def _merge(work: Work, copy: Path, source: Path) -> tuple[Tally, int]:
     return outcome
 
 
-def _forget_too(connection: Connection) -> int:
+def _forget_too(runtime: Runtime, connection: Connection) -> int:
     """A sync here may have read a session's transcript before word came that it was forgotten."""
     barred = forgotten_sessions(connection)
     ids = [row.id for row in connection.execute(select(sessions)) if (row.agent, row.external_id) in barred]
     if ids:
-        erase_sessions(connection, ids)
+        with dropping_quotes(runtime.folder, connection):
+            erase_sessions(connection, ids)
         erase_traces(connection)
     return len(ids)
 

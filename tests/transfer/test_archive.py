@@ -135,6 +135,11 @@ def test_it_merges_with_another_history_and_a_later_export_catches_up(source, ot
 
 @pytest.mark.parametrize("what", ["session", "before", "project"])
 def test_what_was_forgotten_since_the_export_stays_forgotten(source, what):
+    (source.state / "eval-sets").mkdir()
+    entries = [
+        {"query": query, "should_trigger": True} for query in ("make a slide deck for the board", "my own words")
+    ]
+    (source.state / "eval-sets/pptx.json").write_text(json.dumps(entries))
     archive = archive_of(source)
     choices = {
         "session": "first",
@@ -145,6 +150,7 @@ def test_what_was_forgotten_since_the_export_stays_forgotten(source, what):
     before = texts(source)
     assert take(source, archive).left_out == (4 if what == "project" else 2)
     assert texts(source) == before
+    assert json.loads((source.state / "eval-sets/pptx.json").read_text()) == entries[1:]
     assert not any(b"for the board" in path.read_bytes() for path in source.state.rglob("*") if path.is_file())
 
 

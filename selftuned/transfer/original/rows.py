@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import itertools
+import mmap
 import sqlite3
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -84,6 +85,9 @@ _ROW = msgspec.msgpack.Decoder(Row)
 
 def is_old_database(path: Path) -> bool:
     if not path.is_file() or identify(path) != "foreign":
+        return False
+    # Reading a database that has a log rewrites the log's index, so another program's is not even opened.
+    if not any(_mentions(file, b"session_telemetry") for file in (path, Path(f"{path}-wal"))):
         return False
     with _reading(path) as database:
         return _table_names(database).issuperset(_SIGNATURE)
@@ -177,6 +181,13 @@ def _reading(path: Path) -> Iterator[sqlite3.Connection]:
             "Stop the TypeScript selftune if it runs. If the file is damaged, move it aside and run `selftune init`."
         )
         raise SelftuneError(error.code, error.message, remedy) from error
+
+
+def _mentions(path: Path, word: bytes) -> bool:
+    if not path.exists() or not path.stat().st_size:
+        return False
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return content.find(word) >= 0
 
 
 def _table_names(database: sqlite3.Connection) -> set[str]:
