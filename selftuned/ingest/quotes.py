@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, Text, func, select
 
 from selftuned.base.files import write_file
 from selftuned.store.tables.timeline import prompts
@@ -42,8 +42,8 @@ def dropping_quotes(folder: Path, connection: Connection) -> Iterator[None]:
     quoted = {opening(entry["query"]) for entries in files.values() for entry in entries}
 
     def stored() -> set[str]:
-        starts = connection.scalars(select(func.substr(prompts.c.text, 1, _COMPARED))) if quoted else []
-        return quoted.intersection(map(opening, starts))
+        starts = select(func.substr(prompts.c.text, 1, _COMPARED, type_=Text))
+        return quoted.intersection(map(opening, connection.scalars(starts))) if quoted else set()
 
     before = stored()
     yield

@@ -1,10 +1,11 @@
 """Keeps `memory/context.md` and `memory/decisions.md` current, for an agent that has lost its context."""
 
 import logging
+from pathlib import Path
 
 from selftuned.base.clock import to_iso
 from selftuned.base.errors import SelftuneError
-from selftuned.base.files import write_file
+from selftuned.base.files import read_if_present, write_file
 from selftuned.base.text import shorten
 from selftuned.release import ledger
 from selftuned.release.history import AuditEntry, audit_trail
@@ -18,7 +19,8 @@ log = logging.getLogger(__name__)
 SHOWN_DECISIONS = 200
 SHOWN_ROLLBACKS = 10
 _LINE = 400
-_NOTICE = "Written by selftune from its database, so edits here are lost. `selftune history` has the whole record."
+_MARK = "Written by selftune from its database"
+_NOTICE = f"{_MARK}, so edits here are lost. `selftune history` has the whole record."
 # By action: the workflow, and what it did to the skill.
 _MEANINGS = {
     "created": ("evolve", "The change was recorded."),
@@ -45,9 +47,19 @@ def write_memory(runtime: Runtime) -> None:
     notes = {"context.md": _context(live, waiting, undone, runtime.now()), "decisions.md": _decisions(events)}
     try:
         for name, lines in notes.items():
-            write_file(runtime.folder / "memory" / name, "".join(f"{line}\n" for line in lines).encode())
+            _write_note(runtime.folder / "memory" / name, lines)
     except (SelftuneError, OSError) as error:  # the change itself has succeeded
         log.warning("The memory notes could not be written: %s", error)
+
+
+def _write_note(path: Path, lines: list[str]) -> None:
+    """Notes that we did not write, such as the TypeScript selftune's, move aside and are linked."""
+    earlier = path.with_name(f"earlier-{path.name}")
+    found, kept = read_if_present(path) or b"", read_if_present(earlier) or b""
+    if _MARK.encode() not in found and found not in kept:
+        write_file(earlier, kept + found)
+    link = ["", f"Earlier notes are in `{earlier.name}`."] if earlier.exists() else []
+    write_file(path, "".join(f"{line}\n" for line in [*lines[:3], *link, *lines[3:]]).encode())
 
 
 def _context(live: list[Proposal], waiting: list[Proposal], undone: list[Proposal], now: float) -> list[str]:

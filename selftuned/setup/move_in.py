@@ -8,6 +8,7 @@ from selftuned.agents.jsonl import file_source
 from selftuned.base.errors import SelftuneError
 from selftuned.base.views import View
 from selftuned.ingest.forget import note_copies
+from selftuned.loop.memory import write_memory
 from selftuned.runtime.context import DATABASE, Runtime
 from selftuned.runtime.work import Work
 from selftuned.setup.hooks import HookChanges
@@ -69,6 +70,7 @@ def finish_moving_in(work: Work) -> MovedIn | None:
             return None
     report = MovedIn.model_validate(stored)
     report.warnings += correct_eval_sets(work)
+    write_memory(runtime)
     keepsake.remove_spent_files(runtime)
     with runtime.db.write() as connection:
         set_fact(connection, _FACT, {})

@@ -21,7 +21,7 @@ _FURTHER_ON = {
     "activities": "(excluded.standing, -excluded.events) < (standing, -events)",
     "proposals": "coalesce(excluded.ended_at, excluded.deployed_at, 0) > coalesce(ended_at, deployed_at, 0)",
     "ignored_sessions": "excluded.forgotten",
-    "grades": "excluded.events > events",
+    "grades": "excluded.quality NOT NULL AND quality IS NULL",
 }
 # ...or each knows something that the other may not.
 _COMBINED = {

@@ -26,7 +26,7 @@ from selftuned.transfer.restore import ImportRequest, restore
 from tests.box import Bench, Box
 from tests.transfer.crashes import dies_at
 
-QUERIES = [["sessions", "--all"], ["history"], ["proposals", "--all"]]
+QUERIES = [["sessions", "--all"], ["history"], ["proposals", "--all"], ["misses", "--all"], ["skills"], ["last"]]
 
 
 def fill(home):

@@ -80,7 +80,8 @@ def test_everything_opens_and_the_live_deploy_rolls_back(old, move, transcripts,
     ]
     assert rollback(bench.work(), RollbackRequest(skill="pptx")).rolled_back
     assert (old.home / ".claude/skills/pptx/SKILL.md").read_bytes() == first
-    assert any(old_home.NOTES.encode() == content for content in files_in(old.state / "memory").values())
+    assert (old.state / "memory/earlier-decisions.md").read_text() == old_home.NOTES
+    assert "earlier-decisions.md" in (old.state / "memory/decisions.md").read_text()
     assert init(bench.work(), InitRequest(service=False, autonomy=False)).moved_in is None
     assert timeline(bench) == WHOLE
 
