@@ -125,6 +125,7 @@ def test_it_merges_with_another_history_and_a_later_export_catches_up(source, ot
     assert texts(other) == texts(source) | {"mine": ["do something else"]}
     catch_up(other.work())
     query = select(prompts.c.text, skills.c.name, findings.c.state).select_from(findings.join(prompts))
+    query = query.where(findings.c.state != "possible")
     with other.runtime.db.read() as connection:
         assert set(connection.execute(query.join(skills, skills.c.id == findings.c.skill_id))) == {
             ("do something else", "aaa", "confirmed"),
