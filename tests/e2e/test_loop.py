@@ -25,8 +25,11 @@ class User:
         start = len(self.server.requests)
         with ThreadPoolExecutor(2) as pool:
             list(pool.map(self.say, prompts))
-        loaded = [request.prompt for request in self.server.requests[start:] if request.loaded]
+        loaded = [request.prompt for request in self.server.requests[start:] if "pptx" in "".join(request.results)]
         return sum(any(prompt in seen for seen in loaded) for prompt in prompts)
+
+    def misses(self):
+        return [(miss["skill"], miss["state"]) for miss in self.box.json("misses", "--all")["misses"]]
 
     def get(self, path):
         with self.box.http() as client:
@@ -45,12 +48,13 @@ def user(box, model_server, installed_program):
 
 def test_misses_are_found_and_fixed_and_a_bad_change_is_undone(user, box):
     assert user.ask(topics.prompts("pptx", 4)) == 0
-    assert [miss["skill"] for miss in box.json("misses", "--all")["misses"]] == ["pptx"] * 4
+    assert set(user.misses()) == {("pptx", "suspected")}
 
     report = box.json("run")
     (decision,) = [it for it in report["decisions"] if it["skill"] == "pptx"]
     assert decision["deployed"], report
     assert decision["validation"]["after"] > decision["validation"]["before"]
+    assert user.misses() == [("pptx", "confirmed")] * 4
     improved = user.skill.read_bytes()
     assert user.ask(topics.prompts("pptx", 7, seed=1)) == 7
 
