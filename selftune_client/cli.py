@@ -19,6 +19,7 @@ COMMAND_MODULES = {
     "skills": ("skills",),
     "misses": ("misses", "label", "why"),
     "history": ("sync", "ingest", "sessions", "forget"),
+    "dashboard": ("dashboard", "badge"),
     "evolve": ("evolve",),
     "evals": ("eval",),
     "grade": ("grade",),

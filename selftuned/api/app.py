@@ -26,6 +26,7 @@ ROUTE_MODULES = (
     "loop",
     "release",
     "evolve",
+    "dashboard",
 )
 
 

@@ -4,7 +4,7 @@ import { h } from "./dom.js";
 import { number } from "./format.js";
 import { icon } from "./icons.js";
 import { toast } from "./overlays.js";
-import { refine, here } from "./places.js";
+import { here, refine } from "./places.js";
 
 const TYPING_PAUSE_MS = 200;
 
@@ -72,9 +72,9 @@ export function empty({ symbol, tone = "neutral", title, text, next }) {
   return h(`div.empty.${tone}`, icon(symbol), h("h2", title), text && h("p", prose(text)), next);
 }
 
-/** Links that set one parameter of the address. The first choice is the default. */
-export function tabs(parameter, label, choices) {
-  const current = here().query[parameter] ?? choices[0].value;
+/** Links that set one parameter of the address. */
+export function tabs(parameter, label, choices, fallback = choices[0].value) {
+  const current = here().query[parameter] ?? fallback;
   const links = choices.map(({ value, label, count }) => {
     const attributes = { href: refine({ [parameter]: value, page: null }), "aria-current": value === current };
     return h("a", attributes, label, count != null && h("span.count", number(count)));
