@@ -52,7 +52,9 @@ def badge(
     try:
         output.expanduser().write_text(f"{made[form].rstrip()}\n", "utf-8")
     except OSError as error:
-        raise Failure("WRITE_FAILED", f"Could not write {output}: {error.strerror}.", "Give another --output.") from error
+        raise Failure(
+            "WRITE_FAILED", f"Could not write {output}: {error.strerror}.", "Give another --output."
+        ) from error
     return show(made, as_json, lambda made: print(f"Wrote {output} ({made['skill']}: {made['message']})."))
 
 

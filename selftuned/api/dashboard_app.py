@@ -10,8 +10,8 @@ from selftuned import dashboard
 from selftuned.api.calling import CurrentRuntime, RunJob
 from selftuned.api.errors import explain_errors
 from selftuned.api.routes import jobs, loop, release
-from selftuned.dashboard import activity, listings, overview, rivals, sessions, skills, timeline, triage, versions
-from selftuned.dashboard.asking import Page, PageRequest, skill_by_key
+from selftuned.dashboard import activity, listings, overview, relations, sessions, skills, timeline, triage, versions
+from selftuned.dashboard.asking import PageRequest, skill_by_key
 from selftuned.dashboard.keys import Keys
 from selftuned.dashboard.pulse import Beat, Pulse
 from selftuned.detect.labels import Labels
@@ -103,8 +103,13 @@ def get_session(runtime: CurrentRuntime, request: Annotated[sessions.SessionRequ
 
 
 @router.get("/rivals")
-def get_rivals(runtime: CurrentRuntime, request: Annotated[rivals.RivalsRequest, Query()]) -> Page[rivals.Rivalry]:
-    return rivals.page_rivals(runtime, request)
+def get_rivals(runtime: CurrentRuntime, request: Annotated[PageRequest, Query()]) -> relations.RivalPage:
+    return relations.page_rivals(runtime, request)
+
+
+@router.get("/workflows")
+def get_workflows(runtime: CurrentRuntime, request: Annotated[PageRequest, Query()]) -> relations.WorkflowPage:
+    return relations.page_workflows(runtime, request)
 
 
 @router.get("/listings")

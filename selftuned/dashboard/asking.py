@@ -1,6 +1,6 @@
 """How a page asks. It names a skill by a key, where the CLI could give a path: no request here names a file."""
 
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from pydantic import Field
 
@@ -40,7 +40,7 @@ class Page(View, Generic[Row]):
     pages: int | None = None  # unknown where counting would grow with history
 
 
-def page_of(rows: list[Row], request: PageRequest) -> dict[str, object]:
+def page_of(rows: list[Row], request: PageRequest) -> dict[str, Any]:
     """The fields of a `Page`, from the whole of a list. Past its end comes the last page."""
     pages = max(1, -(-len(rows) // PAGE_SIZE))
     page = min(request.page, pages)

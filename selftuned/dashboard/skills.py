@@ -6,12 +6,12 @@ from typing import Literal
 
 from selftuned.base.clock import DAY
 from selftuned.base.text import shorten
-from selftuned.reports.misses import Miss, MissesRequest, list_misses
 from selftuned.base.views import View
 from selftuned.catalogue.catalogue import Catalogue
 from selftuned.dashboard.asking import Page, PageRequest, WindowRequest, page_of, skill_by_key, skill_keys
 from selftuned.dashboard.versions import MarkedVersion, marked_versions
 from selftuned.detect.evidence import Health
+from selftuned.reports.misses import Miss, MissesRequest, list_misses
 from selftuned.reports.skill import SkillReport, SkillRequest, describe_skill
 from selftuned.reports.skills import SkillsRequest, SkillSummary, list_skills
 from selftuned.runtime.context import Runtime

@@ -61,7 +61,9 @@ def tell_version(runtime: Runtime, proposal_id: str) -> VersionStory:
 def marked_versions(runtime: Runtime, *wanted: ColumnElement[bool], limit: int, offset: int = 0) -> list[MarkedVersion]:
     """Newest first."""
     with runtime.db.read() as connection:
-        found = [ledger.version_of(connection, it) for it in ledger.find(connection, *wanted, limit=offset + limit)[offset:]]
+        found = [
+            ledger.version_of(connection, it) for it in ledger.find(connection, *wanted, limit=offset + limit)[offset:]
+        ]
     snapshot = runtime.part(Catalogue).latest
     keys = skill_keys(snapshot)
     return [
@@ -80,7 +82,11 @@ def mark_rewording(before: str, after: str) -> list[Piece]:
         return []
     pieces, old_at, new_at = [], 0, 0
     for run in SequenceMatcher(None, old, new).get_matching_blocks():
-        if run.size >= _SHORTEST_KEPT_RUN or run.a == run.b == 0 or (run.a + run.size, run.b + run.size) == (len(old), len(new)):
+        if (
+            run.size >= _SHORTEST_KEPT_RUN
+            or run.a == run.b == 0
+            or (run.a + run.size, run.b + run.size) == (len(old), len(new))
+        ):
             pieces.append(Piece(change="removed", text=" ".join(old[old_at : run.a])))
             pieces.append(Piece(change="added", text=" ".join(new[new_at : run.b])))
             old_at, new_at = run.a + run.size, run.b + run.size

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from pydantic import Field
 from sqlalchemy import Row, select, text
 
+from selftuned.agents.protocol import Shown
 from selftuned.base.clock import DAY
 from selftuned.base.text import shorten
 from selftuned.base.views import View
@@ -153,9 +154,13 @@ def _rivals(runtime: Runtime, skill: Skill, since: float) -> list[Rival]:
     return [Rival(skill=names[it], took=took[it], lost=lost[it]) for it, _ in (took + lost).most_common()]
 
 
+def listed_characters(shown: Shown) -> int:
+    return 0 if shown.text is None else len(shown.view.name) + len(shown.text)
+
+
 def _listing_cost(snapshot: Snapshot, skill: Skill, agent: str, cwd: str) -> ListingCost:
     place = cwd if skill.id in snapshot.shown(agent, cwd) else snapshot.home_of(skill, agent)
     shown = snapshot.shown(agent, place).get(skill.id)
-    characters = len(shown.view.name) + len(shown.text) if shown and shown.text is not None else 0
+    characters = listed_characters(shown) if shown else 0
     budget = snapshot.agents[agent].skills.budget()
     return ListingCost(characters=characters, budget=budget, **dict(visibility(snapshot, skill, agent, place)))

@@ -17,6 +17,7 @@ from selftuned.catalogue.lookup import SkillChoice, find_skill
 from selftuned.detect.examine import catch_up
 from selftuned.evaluate.significance import CHANCE
 from selftuned.package.workflows.overlap import Overlap, overlaps
+from selftuned.runtime.context import Runtime
 from selftuned.runtime.work import Work
 from selftuned.store.queries import among
 from selftuned.store.tables.detection import findings
@@ -179,13 +180,18 @@ def composability(work: Work, request: ComposabilityRequest) -> ComposabilityRep
     runtime = work.runtime
     skill = find_skill(runtime, request) if request.skill or request.skill_path else None
     catch_up(work)
+    return compare_skills(runtime, request.window, skill.id if skill else None)
+
+
+def compare_skills(runtime: Runtime, window: int, skill_id: int | None = None) -> ComposabilityReport:
+    """From what has been examined so far."""
     with runtime.db.read() as connection:
-        latest = select(sessions.c.id).order_by(sessions.c.ended_at.desc()).limit(request.window)
+        latest = select(sessions.c.id).order_by(sessions.c.ended_at.desc()).limit(window)
         session_ids = list(connection.scalars(latest))
         survey = _Survey(connection, session_ids)
     for overlap in overlaps(runtime, session_ids):
         survey.note_overlap(overlap)
-    pairs = survey.pairs(skill.id if skill else None)
+    pairs = survey.pairs(skill_id)
     examples = [example for pair in pairs for example in pair.evidence]
     with runtime.db.read() as connection:
         quoted = select(*prompts.c["id", "text"]).where(among(prompts.c.id, [it.prompt_id for it in examples]))

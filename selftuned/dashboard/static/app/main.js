@@ -19,6 +19,7 @@ import { session, sessions } from "./pages/sessions.js";
 import { skill } from "./pages/skill.js";
 import { skills } from "./pages/skills.js";
 import { triage } from "./pages/triage.js";
+import { workflows } from "./pages/workflows.js";
 import { openSearch } from "./search.js";
 import { SECTIONS } from "./sections.js";
 import { frame } from "./state.js";
@@ -32,6 +33,7 @@ const PAGES = {
   "/skills/:key": skill,
   "/sessions": sessions,
   "/sessions/:id": session,
+  "/workflows": workflows,
   "/rivals": rivals,
   "/listings": listings,
   "/activity": activity,

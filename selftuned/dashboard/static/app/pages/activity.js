@@ -9,6 +9,7 @@ import { skillLink, state } from "../labels.js";
 import { loopState } from "../parts.js";
 import { refresh } from "../state.js";
 
+const TASKS = { sync: "Read new sessions", run: "Run the loop", watch: "Check live changes" };
 const STARTERS = { user: "Started by you", schedule: "On schedule", correction: "After your correction" };
 
 export const activity = {
@@ -57,8 +58,8 @@ function jobList(jobs) {
 }
 
 function schedule({ tasks }) {
-  const due = ({ due_at: at }) => h("span.muted.small", at && new Date(at) > Date.now() ? when(at) : "when there is work");
-  return tasks.length > 0 && card("Coming up", null, list(tasks.map((task) => item({ title: words(task.name), aside: due(task) }))));
+  const due = ({ due_at: at }) => h("span.muted.small", new Date(at) > Date.now() ? when(at) : "when there is work");
+  return tasks.length > 0 && card("Coming up", null, list(tasks.map((task) => item({ title: TASKS[task.name] ?? words(task.name), aside: due(task) }))));
 }
 
 const outcome = (it) => (it.rolledBack ? pill("Rolled back", "bad") : it.deployed ? pill("Deployed", "good") : pill(words(it.outcome ?? it.action)));

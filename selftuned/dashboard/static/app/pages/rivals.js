@@ -1,26 +1,30 @@
-import { card, empty, pageHeader } from "../../kit/components.js";
+import { card, empty, item, list, pageHeader, pill, searchField } from "../../kit/components.js";
 import { h } from "../../kit/dom.js";
-import { number } from "../../kit/format.js";
-import { pager, table } from "../../kit/table.js";
+import { counted } from "../../kit/format.js";
+import { pager } from "../../kit/table.js";
 import { get } from "../api.js";
-import { skillLink, windowTabs } from "../labels.js";
-
-const COLUMNS = [
-  { label: "Was needed", kind: "names", cell: (row) => skillLink(row.skill, row.skill_key) },
-  { label: "Fired instead", kind: "names", cell: (row) => skillLink(row.rival, row.rival_key) },
-  { label: "Prompts", kind: "number", cell: (row) => number(row.prompts) },
-  { label: "The latest", kind: "fill.wide-only", cell: (row) => h("span.clip.muted", row.latest) },
-];
+import { skillLink } from "../labels.js";
+import { nothingMatches } from "../parts.js";
 
 export const rivals = {
   title: () => "Rivals",
-  load: ({ page, days }) => get("/rivals", { page, days }),
-  draw(data) {
-    const text = "When one skill fires on a prompt that needed another, the pair is listed here.";
-    const none = empty({ symbol: "rivals", title: "No skill has taken another's prompt", text });
+  load: ({ q, page }) => get("/rivals", { q, page }),
+  draw(data, { q }) {
+    const lead = `Skills that compete for the same prompts, or go badly together${data.sessions ? `, in your latest ${counted(data.sessions, "session")}` : ""}.`;
+    const text = "When one skill keeps firing on prompts that fit another, the pair is listed here with the prompts.";
+    const none = q ? nothingMatches(q) : empty({ symbol: "rivals", title: "No two skills get in each other's way", text });
+    const pages = pager(data);
     return [
-      pageHeader({ title: "Rivals", lead: "Skills that compete for the same prompts. Improving the one that lost sets them apart.", actions: windowTabs() }),
-      card(null, null, data.rows.length ? table(COLUMNS, data.rows) : none, pager(data)),
+      pageHeader({ title: "Rivals", lead, actions: searchField("Filter by skill") }),
+      data.rows.length ? data.rows.map(rivalry) : card(null, null, none),
+      pages && card(null, null, pages),
     ];
   },
 };
+
+function rivalry(pair) {
+  const title = [skillLink(pair.skill_a), h("span.muted", " and "), skillLink(pair.skill_b)];
+  const marks = h("div.row", pair.competes && pill(counted(pair.contested_prompts, "contested prompt"), "warn"), pair.conflict_detected && pill("More errors together", "bad"));
+  const evidence = pair.evidence.map(({ prompt, note }) => item({ title: h("span.clamp", prompt), detail: note }));
+  return card(title, marks, pair.conflict_reason && h("p.padded.muted", pair.conflict_reason), list(evidence));
+}
