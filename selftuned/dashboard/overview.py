@@ -8,6 +8,7 @@ from selftuned.catalogue.catalogue import Catalogue
 from selftuned.dashboard.timeline import combined_rate
 from selftuned.dashboard.versions import MarkedVersion, marked_versions
 from selftuned.detect.evidence import WINDOW_DAYS, counts
+from selftuned.release.proposals import waiting
 from selftuned.reports.skills import Rate
 from selftuned.reports.status import Status, StatusRequest, status
 from selftuned.runtime.context import Runtime
@@ -28,7 +29,6 @@ class Overview(View):
     more_concerns: int
     rate: Rate
     changes: list[MarkedVersion]
-    live_changes: int
     cost: Cost  # over the same days as the status
 
 
@@ -51,7 +51,6 @@ def overview(runtime: Runtime) -> Overview:
         more_concerns=len(now.attention[_CONCERNS_SHOWN:]),
         rate=_rate_of_all(runtime),
         changes=marked_versions(runtime, proposals.c.deployed_at.is_not(None), limit=_CHANGES_SHOWN),
-        live_changes=_count_proposals(runtime, "deployed"),
         cost=Cost.model_validate(cost),
     )
 
@@ -59,7 +58,7 @@ def overview(runtime: Runtime) -> Overview:
 def frame(runtime: Runtime) -> Frame:
     return Frame(
         misses=_rate_of_all(runtime).suspected,
-        proposals=_count_proposals(runtime, "waiting"),
+        proposals=len(waiting(runtime)),
         agents={name: agent.title for name, agent in runtime.agents.items()},
         home=runtime.env["HOME"],
     )
@@ -68,8 +67,3 @@ def frame(runtime: Runtime) -> Frame:
 def _rate_of_all(runtime: Runtime) -> Rate:
     on_disk = runtime.part(Catalogue).latest.skills
     return combined_rate([tally for skill_id, tally in counts(runtime).items() if skill_id in on_disk])
-
-
-def _count_proposals(runtime: Runtime, state: str) -> int:
-    with runtime.db.read() as connection:
-        return connection.execute(select(func.count()).where(proposals.c.state == state)).scalar_one()

@@ -1,5 +1,6 @@
 """Proposals and past versions, each with its rewording marked word by word."""
 
+import re
 from difflib import SequenceMatcher
 from typing import Literal
 
@@ -16,6 +17,7 @@ from selftuned.store.tables.releases import proposal_events, proposals
 from selftuned.store.tables.skills import skills
 
 _EVENTS_SHOWN = 50
+_TOKEN = re.compile(r"\s?[^\W\u3040-\u9fff]+|\s?\S|\s")  # a word, a mark, or one Chinese or Japanese character
 _SHORTEST_KEPT_RUN = 3  # words: a rewrite that shares only "and" with the old text reads better as one replacement
 
 
@@ -77,18 +79,16 @@ def marked_versions(runtime: Runtime, *wanted: ColumnElement[bool], limit: int, 
 
 
 def mark_rewording(before: str, after: str) -> list[Piece]:
-    old, new = before.split(), after.split()
-    if old == new:
+    """Without the added pieces it is the old text, and without the removed ones the new."""
+    if before == after:
         return []
+    old, new = _TOKEN.findall(before), _TOKEN.findall(after)
     pieces, old_at, new_at = [], 0, 0
     for run in SequenceMatcher(None, old, new).get_matching_blocks():
-        if (
-            run.size >= _SHORTEST_KEPT_RUN
-            or run.a == run.b == 0
-            or (run.a + run.size, run.b + run.size) == (len(old), len(new))
-        ):
-            pieces.append(Piece(change="removed", text=" ".join(old[old_at : run.a])))
-            pieces.append(Piece(change="added", text=" ".join(new[new_at : run.b])))
+        at_an_end = run.a == run.b == 0 or (run.a + run.size, run.b + run.size) == (len(old), len(new))
+        if at_an_end or run.size >= _SHORTEST_KEPT_RUN:
+            pieces.append(Piece(change="removed", text="".join(old[old_at : run.a])))
+            pieces.append(Piece(change="added", text="".join(new[new_at : run.b])))
             old_at, new_at = run.a + run.size, run.b + run.size
-            pieces.append(Piece(change="same", text=" ".join(old[run.a : old_at])))
+            pieces.append(Piece(change="same", text="".join(old[run.a : old_at])))
     return [piece for piece in pieces if piece.text]

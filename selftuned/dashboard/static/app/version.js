@@ -3,7 +3,7 @@
 import { button, disclosure, notice, prose } from "../kit/components.js";
 import { rewording, unifiedDiff } from "../kit/diff.js";
 import { h } from "../kit/dom.js";
-import { counted, percent, when, words } from "../kit/format.js";
+import { number, percent, when, words } from "../kit/format.js";
 import { confirm, toast } from "../kit/overlays.js";
 import { link } from "../kit/places.js";
 import { post } from "./api.js";
@@ -40,16 +40,16 @@ function proof(evidence) {
   const tone = evidence.after > evidence.before ? "good" : "neutral";
   return h(
     "dl.proof",
-    figure("Right on unseen prompts", h(`strong.toned.${tone}`, gain(evidence)), synthetic ? ` (${counted(synthetic, "synthetic prompt")})` : null),
+    figure("Right on unseen prompts", h(`strong.toned.${tone}`, gain(evidence)), synthetic ? ` ${number(synthetic)} synthetic` : null),
     real && tally("Real failures", real),
     Object.entries(types).map(([type, counts]) => tally(words(type), counts)),
     confidence != null && figure("Confidence", h("strong", confidence > 0.99 ? ">99%" : percent(confidence))),
   );
 }
 
-function standing({ state, needs_approval: why, reason, watch }) {
+function standing({ state, needs_approval: why, reason, watch, ended_at: end }) {
   if (state === "waiting") return why && notice("accent", prose(why));
-  if (state !== "deployed") return reason && notice(state === "rolled_back" ? "bad" : "neutral", prose(reason));
+  if (state !== "deployed") return notice("neutral", h("strong", `${words(state)} `, when(end), ". "), prose(reason));
   return watch && notice(VERDICT_TONES[watch.verdict], prose(watch.summary));
 }
 

@@ -12,5 +12,5 @@ export function unifiedDiff(text) {
 
 /** From pieces of { change: "same" | "added" | "removed", text }. */
 export function rewording(pieces) {
-  return h("p.rewording.quoted", pieces.map(({ change, text }) => [h(PIECES[change], text), " "]));
+  return h("p.rewording.quoted", pieces.map(({ change, text }) => h(PIECES[change], text)));
 }

@@ -7,7 +7,7 @@ const PATHS = {
   alert: `${RING}M8 5v3.5M8 11v.01`,
   back: "M10 3.5L5.5 8l4.5 4.5",
   budget: "M2.5 4h11M2.5 8h8M2.5 12h4.5",
-  change: "M5 2.5v6M2 5.5h6M8 12h6M13 2.5l-10 11",
+  change: "M3 1.75h7l3 3v9.5h-10zM8 4.75v4M6 6.75h4M6 11.25h4",
   chat: "M2.5 3h11v8h-6l-3 2.5v-2.5h-2z",
   check: "M3 8.5l3.5 3.5l6.5-7.5",
   clock: `${RING}M8 4.75v3.5l2.25 1.25`,

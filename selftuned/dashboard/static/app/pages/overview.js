@@ -19,14 +19,17 @@ export const overview = {
     const { status } = data;
     const actions = h("a.muted", { href: "#/activity" }, loopState(status.bill));
     const header = pageHeader({ title: "Overview", lead: `Your skills over the last ${status.days} days.`, actions });
-    if (status.attention.some(({ kind }) => kind === "no_history") && !data.live_changes && !status.attention[1]) return [header, welcome(status)];
+    if (status.attention.some(({ kind }) => kind === "no_history")) {
+      const others = status.attention.filter(({ kind }) => kind !== "no_history");
+      return [header, welcome(status), others.length > 0 && concerns({ status: { attention: others } })];
+    }
     return [
       header,
       catchingUp(status.behind),
       headline(data),
       h("div.columns.level", concerns(data), improvements(data.changes)),
       timelineCard(timeline),
-      cost(data),
+      budget(status.bill),
     ];
   },
 };
@@ -41,14 +44,14 @@ function welcome({ skills }) {
   return card(null, null, empty({ symbol: "skill", tone: "accent", title: "Nothing has been recorded yet", text, next: syncButton() }), h("div.steps", list(steps.map(item))));
 }
 
-function headline({ status, rate, live_changes: live }) {
+function headline({ status, rate, cost }) {
   const { healthy, critical, warning, unknown } = status.skills;
   const measured = healthy + critical + warning;
   return stats([
     { label: "Trigger rate", value: percent(rate.trigger_rate), note: rate.chances ? `${number(rate.triggers)} of ${counted(rate.chances, "chance")}` : "No evidence yet" },
     { label: "Misses", value: number(status.confirmed + status.suspected), note: `${number(status.confirmed)} confirmed, ${number(status.suspected)} suspected` },
     { label: "Healthy skills", value: measured ? `${number(healthy)} of ${number(measured)}` : "–", note: unknown ? `${number(unknown)} with too little evidence` : measured ? "All have evidence" : "No skill was found" },
-    { label: "Live changes", value: number(live), note: "Each can be rolled back" },
+    { label: "Model calls", value: number(cost.calls), note: `${compact(cost.tokens)} tokens` },
   ]);
 }
 
@@ -83,14 +86,14 @@ function improvements(changes) {
   return card("What improved", rows.length > 0 && h("a.link", { href: "#/proposals?state=all" }, "All changes"), rows.length ? list(rows) : none);
 }
 
-function cost({ status: { bill, days }, cost }) {
+function budget(bill) {
   const { calls, daily_calls: callCap, tokens, daily_tokens: tokenCap, usage_limit_until: limited } = bill.spending;
   const cap = (label, used, most) =>
     h("div.stack.tight", h("div.row.spread", h("span.muted.small", label), h("span", h("strong", compact(used)), ` of ${compact(most)}`)), h("div.row", meter(used / (most || 1), used && used >= most ? "warn" : "accent")));
   const totals = facts([
-    [`Last ${days} days`, `${counted(cost.calls, "model call")}, ${compact(cost.tokens)} tokens`],
+    ["Your own commands", counted(bill.spending.command_calls, "call")],
     ["Billed to", bill.billed_to.join("; ")],
     ["Usage limit", limited && ["Resets ", when(limited)]],
   ]);
-  return card("What it cost", null, h("div.padded.costs", cap("Unattended calls, 24 h", calls, callCap), cap("Unattended tokens, 24 h", tokens, tokenCap), totals));
+  return card("What it cost", h("span.muted", "The last 24 hours"), h("div.padded.costs", cap("Unattended calls", calls, callCap), cap("Unattended tokens", tokens, tokenCap), totals));
 }

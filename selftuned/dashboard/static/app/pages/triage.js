@@ -1,6 +1,6 @@
 import { button, card, empty, facts, pageHeader, prose, searchField, tabs } from "../../kit/components.js";
 import { h, replace } from "../../kit/dom.js";
-import { percent, when, words } from "../../kit/format.js";
+import { when, words } from "../../kit/format.js";
 import { toast } from "../../kit/overlays.js";
 import { here, link, refine } from "../../kit/places.js";
 import { pager } from "../../kit/table.js";
@@ -83,24 +83,25 @@ function inbox(rows, data) {
 
 function detail(miss, previous, next) {
   const answer = (label, needed, shortcut, kind) => button(label, () => rule(miss, needed, next ?? previous), { shortcut, kind });
-  const move = (label, to, shortcut) => Object.assign(button(label, () => select(to), { shortcut, kind: "quiet" }), { disabled: !to });
-  const answers = [miss.state !== "confirmed" && answer("Yes, it did", true, "y", "primary"), miss.state !== "dismissed" && answer("No", false, "n")];
+  const move = (label, to, shortcut) => Object.assign(button(label, () => select(to), { shortcut, kind: "quiet", key: shortcut }), { disabled: !to });
+  const answers = [miss.state !== "confirmed" && answer("Yes", true, "y", "primary"), miss.state !== "dismissed" && answer("No", false, "n")];
   const session = link(["sessions", miss.session_id], { prompt: miss.prompt_id });
   return h(
     "section.card.ruling",
-    h("div.padded.row.spread", h("div.row", answers), h("div.row.moves", move("Previous", previous, "k"), move("Next", next, "j"))),
+    h("div.padded.row.spread", h("h2", "Did it need ", skillLink(miss.skill, miss.skill_key), "?"), h("div.row", answers)),
     h(
       "div.padded.stack",
       { "aria-live": "polite" },
-      h("div.stack.tight", h("h2", "Did this prompt need ", skillLink(miss.skill, miss.skill_key), "?"), h("blockquote.quoted", { tabindex: 0 }, miss.prompt, miss.cut && "…")),
+      h("blockquote.quoted", { tabindex: 0, "data-key": `prompt ${keyOf(miss)}` }, miss.prompt, miss.cut && "…"),
       facts([
         ["The skill", h("span.quoted", miss.purpose)],
         ["Cause", miss.remedy && [cause(miss.cause), miss.rival && [": ", skillLink(miss.rival)], h("div.muted.small", prose(miss.remedy))]],
-        ["Rests on", BASES[miss.evidence] ?? `The local matcher, which scored it ${percent(miss.score)}`],
+        ["Rests on", BASES[miss.evidence] ?? `The local matcher, with a score of ${miss.score.toFixed(2)}`],
         ["Type", words(miss.type)],
         ["Typed in", [h("a.link", { href: session }, agentTitle(miss.agent)), ", ", when(miss.at)]],
       ]),
     ),
+    h("div.row.spread.moves", move("Previous", previous, "k"), move("Next", next, "j")),
   );
 }
 
