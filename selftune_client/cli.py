@@ -31,6 +31,7 @@ COMMAND_MODULES = {
     "agents": ("claude", "codex", "opencode", "pi", "cline", "openclaw", "hook"),
     "loop": ("run", "orchestrate", "runs", "pause", "resume"),
     "jobs": ("jobs",),
+    "review": ("review",),
     "service": ("schedule", "cron"),
     "daemon": ("daemon",),
 }

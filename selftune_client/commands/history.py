@@ -108,13 +108,14 @@ def _describe_sessions(found: dict[str, Any]) -> None:
             session["session_id"],
             session["agent"],
             ago(session["ended_at"]),
-            len(session["prompts"]),
-            sum(use["triggered"] for use in session["invocations"]),
+            session["query_count"],
+            session["trigger_count"],
+            session["miss_count"],
             session["prompts"][0]["text"][:200] if session["prompts"] else "",
         ]
         for session in found["sessions"]
     ]
-    table(["Session", "Agent", "When", "Prompts", "Triggers", "First prompt"], rows)
+    table(["Session", "Agent", "When", "Prompts", "Triggers", "Misses", "First prompt"], rows)
     return next_step("selftune sessions ID", "for one session" + ("; --all for older ones" if found["more"] else ""))
 
 

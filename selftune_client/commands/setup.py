@@ -126,6 +126,10 @@ def _describe_init(report: dict[str, Any]) -> None:
         print(f"{paint(agent['title'], 'bold')}: hooks", f"installed in {files}" if files else "already in place")
         if agent["next_step"]:
             print(paint(f"  {agent['next_step']}", "yellow"))
+    if any(edit["action"] == "create" for edit in report["agent_skill"]["changes"]):
+        print(f'{paint("Agent skill", "bold")}: installed. Ask your agent "how are my skills doing?"')
+    for path in report["agent_skill"]["kept"]:
+        print_notes([f"Kept your {home_relative(path)}. To get this version's, move it away and run `init` again."])
     if service := report["service"]:
         for entry in service["entries"]:
             print(f"{paint('Service', 'bold')}: {entry['format']} runs the daemon from {home_relative(entry['path'])}")

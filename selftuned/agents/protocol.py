@@ -182,5 +182,6 @@ class Agent:
     runner: Runner | None
     loads_by_reading: bool  # the model loads a skill by reading SKILL.md, so a read can be a trigger
     reloads_skills: bool  # a running session sees an edited description at its next prompt
+    shows_notices: bool = True  # a hook's `to_user` reaches the user
     variables: tuple[str, ...] = ()  # environment variables, never secret ones, that a service must be told
     scheduler: Scheduler | None = None

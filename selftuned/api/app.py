@@ -18,6 +18,7 @@ ROUTE_MODULES = (
     "jobs",
     "setup",
     "service",
+    "guards",
     "history",
     "detection",
     "grading",

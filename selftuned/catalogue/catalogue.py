@@ -15,6 +15,8 @@ from selftuned.runtime.context import Runtime
 from selftuned.skills.walk import load
 from selftuned.store.tables.skills import projects, skills
 
+OWN_SKILL = "selftune"  # the skill that `init` installs is left out, so it is never measured or changed
+
 
 class Catalogue:
     def __init__(self, runtime: Runtime) -> None:
@@ -51,9 +53,9 @@ class Catalogue:
             places = [(row.agent, row.path) for row in connection.execute(select(projects))]
             named = [Path(path) for path in connection.scalars(select(skills.c.real_path).where(skills.c.named))]
         visiting = {(agent, cwd) for agent in agents if cwd} - set(places)
-        found = {(name, ""): agent.skills.find(None) for name, agent in agents.items()}
+        found = {(name, ""): _find(agent, None) for name, agent in agents.items()}
         for name, folder in [*places, *visiting]:
-            if name in agents and os.path.isdir(folder) and (views := agents[name].skills.find(Path(folder))):
+            if name in agents and os.path.isdir(folder) and (views := _find(agents[name], Path(folder))):
                 found[name, folder] = views
         if new := [{"agent": name, "path": folder} for name, folder in visiting & found.keys()]:
             with self._runtime.db.write() as connection:
@@ -91,3 +93,7 @@ class Catalogue:
             )
             for path, sighting in seen.items()
         }
+
+
+def _find(agent: Agent, cwd: Path | None) -> list[SkillView]:
+    return [view for view in agent.skills.find(cwd) if view.name != OWN_SKILL]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection, bindparam, select, text, update
 
-from selftuned.catalogue.catalogue import Catalogue
+from selftuned.catalogue.catalogue import OWN_SKILL, Catalogue
 from selftuned.catalogue.identity import add_skill
 from selftuned.catalogue.snapshot import Snapshot
 from selftuned.ingest.linking import mark_changed
@@ -55,6 +55,8 @@ def attach_uses(runtime: Runtime) -> None:
 def _owner(
     connection: Connection, snapshot: Snapshot, agent: str, cwd: str, name: str, path: str | None, read: bool, at: float
 ) -> int | None:
+    if name == OWN_SKILL:
+        return None
     if path and (skill := snapshot.by_real_path.get(Path(os.path.realpath(path)))):
         return skill.id
     if path and read and os.path.exists(path):

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from selftuned.agents.protocol import Agent
 from selftuned.agents.records import HookEvent
 from selftuned.ingest.inbox import Inbox
+from selftuned.loop.activation.hook import auto_activate
 from selftuned.loop.advice import Advice
 from selftuned.loop.corrections import CorrectionRuns
+from selftuned.loop.guards import evolution_guard, skill_change_guard
 from selftuned.loop.nudge import nudge
 from selftuned.runtime.context import Runtime
 
@@ -30,6 +32,9 @@ def record(runtime: Runtime, agent: Agent, event: HookEvent, advice: Advice) -> 
 NAMED_HOOKS: dict[str, tuple[str, Hook]] = {
     "prompt-log": ("prompt", record),
     "nudge": ("prompt", nudge),
+    "auto-activate": ("prompt", auto_activate),
+    "evolution-guard": ("before_edit", evolution_guard),
+    "skill-change-guard": ("before_edit", skill_change_guard),
     "skill-eval": ("after_tool", record),
     "session-stop": ("stop", record),
 }

@@ -9,7 +9,9 @@ from selftuned.evolve.evolve import evolve
 from selftuned.ingest.follow import Follower
 from selftuned.ingest.inbox import Inbox
 from selftuned.ingest.sync import sync
+from selftuned.loop.activation.hook import Activation
 from selftuned.loop.corrections import CorrectionRuns
+from selftuned.loop.guards import Reviews
 from selftuned.loop.memory import keep_memory
 from selftuned.loop.schedule import Scheduler
 from selftuned.loop.watching import Watcher
@@ -29,6 +31,8 @@ def start_background(runtime: Runtime) -> None:
         journal.recover(runtime)
     except SelftuneError as error:  # the next deploy or rollback tries again
         log.warning("%s %s", error.message, error.suggestion)
+    runtime.part(Reviews)
+    runtime.part(Activation)
     runtime.part(Scheduler).start()
     runtime.part(Examiner).start()
     runtime.part(Watcher).start()

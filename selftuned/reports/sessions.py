@@ -4,12 +4,13 @@ from datetime import datetime
 from typing import Any
 
 from pydantic import Field
-from sqlalchemy import Connection, Select, func, select
+from sqlalchemy import Connection, Select, func, select, text
 
 from selftuned.agents.records import Mode
 from selftuned.base.views import MAX_ID, Request, View
 from selftuned.runtime.context import Runtime
 from selftuned.store.queries import among
+from selftuned.store.tables.detection import IS_MISS, findings
 from selftuned.store.tables.skills import skills
 from selftuned.store.tables.timeline import PROVISIONAL, activities, prompts, sessions, uses
 
@@ -45,6 +46,9 @@ class SessionView(View):
     ended_at: datetime
     prompts: list[PromptView] = []
     invocations: list[Invocation] = []
+    query_count: int = 0
+    trigger_count: int = 0
+    miss_count: int = Field(0, description="Prompts with a suspected or confirmed miss, of those examined so far.")
     tool_calls: int = 0
     errors: int = 0
     input_tokens: int = 0
@@ -86,4 +90,11 @@ def describe_sessions(connection: Connection, query: Select[*tuple[Any, ...]]) -
     for session_id, *counts in connection.execute(totals.group_by(activities.c.session_id)):
         view = views[session_id]
         view.tool_calls, view.errors, view.input_tokens, view.output_tokens = counts
+    missed = select(prompts.c.session_id, func.count(prompts.c.id.distinct())).join(findings).where(text(IS_MISS))
+    for session_id, count in connection.execute(
+        missed.where(among(prompts.c.session_id, views)).group_by(prompts.c.session_id)
+    ):
+        views[session_id].miss_count = count
+    for view in views.values():
+        view.query_count, view.trigger_count = len(view.prompts), sum(use.triggered for use in view.invocations)
     return views

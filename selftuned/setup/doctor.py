@@ -7,6 +7,7 @@ from selftuned.base.errors import SelftuneError
 from selftuned.base.views import View
 from selftuned.catalogue.catalogue import Catalogue
 from selftuned.runtime.context import Runtime
+from selftuned.setup.checks.activation import check_activation_rules
 from selftuned.setup.checks.capture import check_hooks, check_privacy, check_relay, check_sources
 from selftuned.setup.checks.check import Check, failed
 from selftuned.setup.checks.daemon import check_backends, check_daemon, check_database
@@ -19,6 +20,7 @@ CHECKS: list[Callable[[Runtime], Iterable[Check]]] = [
     check_database,
     check_relay,
     check_hooks,
+    check_activation_rules,
     check_sources,
     check_privacy,
     check_backends,

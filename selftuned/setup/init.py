@@ -16,6 +16,7 @@ from selftuned.ingest.sync import SyncReport, SyncRequest, sync
 from selftuned.models.billing import Bill, describe_bill
 from selftuned.runtime.context import Runtime
 from selftuned.runtime.work import Work
+from selftuned.setup.agent_skill import AgentSkill, install_agent_skill, remove_agent_skill
 from selftuned.setup.edits import FileEdit, apply_edits
 from selftuned.setup.hooks import HookChanges, HooksRequest, change_hooks
 from selftuned.setup.move_in import MovedIn, finish_moving_in, move_logs_in
@@ -34,6 +35,7 @@ class InitRequest(Request):
 
 class InitReport(View):
     agents: list[HookChanges]
+    agent_skill: AgentSkill
     sync: SyncReport | None
     skills: int
     sessions: int
@@ -66,6 +68,7 @@ def init(work: Work, request: InitRequest) -> InitReport:
         change_hooks(runtime, agent.name, HooksRequest(dry_run=True))
     move_logs_in(work)
     hooks = [change_hooks(runtime, agent.name, HooksRequest()) for agent in agents]
+    skill = install_agent_skill(runtime, agents)
     synced = sync(work, SyncRequest(only=request.agent)) if request.sync else None
     if moved := finish_moving_in(work):
         hooks = list({it.agent: it for it in [*hooks, *moved.hooks]}.values())
@@ -78,15 +81,26 @@ def init(work: Work, request: InitRequest) -> InitReport:
         }
     skills = len(runtime.part(Catalogue).refresh().skills)
     bill = describe_bill(runtime, request.agent)
-    return InitReport(agents=hooks, sync=synced, skills=skills, bill=bill, service=service, moved_in=moved, **counts)
+    return InitReport(
+        agents=hooks,
+        agent_skill=skill,
+        sync=synced,
+        skills=skills,
+        bill=bill,
+        service=service,
+        moved_in=moved,
+        **counts,
+    )
 
 
 def uninstall(runtime: Runtime, request: UninstallRequest) -> UninstallReport:
     planned = [change for agent in runtime.all_agents.values() for change in agent.hooks.uninstall()]
     planned += [FileChange.to(path, None) for path in (installed_relay(runtime).program, *launchers(runtime.folder))]
     unscheduled = remove_schedule(runtime, ScheduleRequest(dry_run=request.dry_run))
-    changes = unscheduled.changes + apply_edits(runtime, planned, request.dry_run)
+    skill = remove_agent_skill(runtime, request.dry_run)
+    changes = unscheduled.changes + skill.changes + apply_edits(runtime, planned, request.dry_run)
     notes = [note for note in unscheduled.notes if note != SCRATCH]
+    notes += [f"{path} stays, because it was edited." for path in skill.kept]
     if not request.dry_run and runtime.settings.loop.autonomy:
         runtime.settings_file.change({"loop.autonomy": False})
         runtime.settings_changed.send()

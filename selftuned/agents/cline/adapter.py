@@ -28,6 +28,7 @@ def build(host: Host) -> Agent:
         runner=None,
         loads_by_reading=False,
         reloads_skills=True,
+        shows_notices=False,
         variables=("CLINE_DIR", "CLINE_DATA_DIR", "CLINE_SESSION_DATA_DIR", "CLINE_GLOBAL_SETTINGS_PATH"),
     )
 

@@ -21,6 +21,7 @@ def build(host: Host) -> Agent:
         runner=None,
         loads_by_reading=True,
         reloads_skills=True,
+        shows_notices=False,
         variables=("OPENCLAW_HOME", "OPENCLAW_STATE_DIR", "OPENCLAW_CONFIG_PATH", WORKSPACE_VARIABLE),
         scheduler=OpenClawScheduler(host),
     )

@@ -1,0 +1,1 @@
+"""The `auto-activate` hook: the few lines that selftune says to the user inside their agent."""

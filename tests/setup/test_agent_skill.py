@@ -1,0 +1,62 @@
+import json
+import re
+
+import typer
+from sqlalchemy import select
+
+from selftune_client.cli import build_app
+from selftune_client.main import HOOK_NAMES
+from selftuned.detect.examine import catch_up
+from selftuned.setup.agent_skill import SOURCE, install_agent_skill, remove_agent_skill
+from selftuned.store.tables.detection import findings
+from selftuned.store.tables.skills import skills
+
+
+def install(bench, *names):
+    return install_agent_skill(bench.runtime, [bench.runtime.agent(name) for name in names])
+
+
+def test_every_agent_finds_exactly_one_copy(bench):
+    assert install(bench, *bench.runtime.agents).kept == []
+    for agent in bench.runtime.agents.values():
+        (view,) = [view for view in agent.skills.find(None) if view.name == "selftune"]
+        assert view.fate in ("shown", "names_only")
+    assert install(bench, *bench.runtime.agents).changes == []
+
+
+def test_an_edit_outlives_init_and_uninstall(bench):
+    install(bench, "claude_code")
+    path = bench.home / ".claude/skills/selftune/SKILL.md"
+    path.write_text(edited := path.read_text() + "Answer in French.\n")
+    assert install(bench, "claude_code").kept == remove_agent_skill(bench.runtime, dry_run=False).kept == [str(path)]
+    assert (list(path.parent.iterdir()), path.read_text()) == ([path], edited)
+
+
+def test_a_skill_of_that_name_from_elsewhere_is_left_alone(bench):
+    path = bench.add_skill("selftune", "The earlier one.")
+    assert install(bench, "claude_code").kept == [str(path)]
+    assert remove_agent_skill(bench.runtime, dry_run=False).changes == []
+    assert list(path.parent.iterdir()) == [path]
+
+
+def test_it_is_never_measured(bench):
+    install(bench, "claude_code")
+    bench.add_session([("how are my skills doing?", "selftune")], hours_ago=2)
+    bench.add_session(["improve my skills", "why didn't you use the selftune skill?"], hours_ago=1)
+    bench.sync()
+    catch_up(bench.work())
+    with bench.runtime.db.read() as connection:
+        assert connection.execute(select(skills)).all() == connection.execute(select(findings)).all() == []
+
+
+def test_the_commands_and_hooks_that_it_names_exist():
+    root = typer.main.get_command(build_app())
+    for line in re.findall(r"`selftune ([^`]+)`", (SOURCE / "SKILL.md").read_text()):
+        command = root
+        for word in (word for word in line.split() if not word.isupper()):
+            if word.startswith("--"):
+                assert any(word in option.opts for option in command.params), line
+            else:
+                command = command.commands[word]
+    template = json.dumps(json.loads((SOURCE / "assets/multi-skill-settings.json").read_text()))
+    assert set(re.findall(r"selftune hook ([\w-]+)", template)) == set(HOOK_NAMES)
