@@ -9,7 +9,7 @@ from selftuned.catalogue.identity import note_rewrite
 from selftuned.catalogue.lookup import SkillChoice, find_skill
 from selftuned.release import journal, ledger, proposals
 from selftuned.release.ledger import SKILL_FILE, Event, Version
-from selftuned.release.merging import carry
+from selftuned.release.merging import carry, read_current
 from selftuned.release.state import Releases
 from selftuned.runtime.work import Work
 from selftuned.skills.editing import with_description
@@ -46,7 +46,7 @@ def deploy(work: Work, request: DeployRequest) -> Deployed:
     skill = find_skill(runtime, request)
     named = {"skill": skill.name, "skill_path": str(skill.path)}
     with runtime.part(Releases).lock:
-        before = skill.real_path.read_bytes()
+        before = read_current(skill.real_path) or b""
         after = with_description(before, text)
         was, will_be = read_skill(before), read_skill(after)
         if (was.description, was.flaws) == (will_be.description, will_be.flaws):

@@ -1,5 +1,6 @@
 """Which side of a deploy each prompt was on, going by the text that its agent was really shown."""
 
+import html
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
@@ -102,4 +103,5 @@ class Exposure:
 
 
 def _plain(text: str) -> str:
-    return " ".join(text.split())
+    """As listings are read: they wrap lines and escape markup."""
+    return " ".join(html.unescape(text).split())

@@ -115,10 +115,10 @@ def get(connection: Connection, proposal_id: str) -> Proposal:
     raise SelftuneError("PROPOSAL_NOT_FOUND", f"There is no proposal {proposal_id}.", "Run `selftune proposals --all`.")
 
 
-def deployed(connection: Connection, skill_id: int | None = None) -> list[Proposal]:
+def deployed(connection: Connection, skill_id: int | None = None, since: float = 0) -> list[Proposal]:
     """The deploys that were not undone, the last deployed first."""
     of_skill = [] if skill_id is None else [proposals.c.skill_id == skill_id]
-    found = find(connection, proposals.c.state == "deployed", *of_skill)
+    found = find(connection, proposals.c.state == "deployed", proposals.c.deployed_at >= since, *of_skill)
     return sorted(found, key=lambda proposal: proposal.deployed_at or proposal.created_at, reverse=True)
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from pathlib import Path
 
 from selftuned.base.errors import SelftuneError
 from selftuned.base.files import FileChange, read_if_present
@@ -23,12 +24,16 @@ def reverse(change: FileChange) -> FileChange:
     return FileChange(change.path, change.after, change.before, change.mode)
 
 
-def carry(change: FileChange, is_skill_file: bool) -> Merged:
+def read_current(path: Path) -> bytes | None:
     try:
-        current = read_if_present(change.path)
+        return read_if_present(path)
     except OSError as error:
-        message = f"Could not read {change.path}: {error.strerror}."
+        message = f"Could not read {path}: {error.strerror}."
         raise SelftuneError("READ_FAILED", message, "Check its permissions, and where it links to.") from error
+
+
+def carry(change: FileChange, is_skill_file: bool) -> Merged:
+    current = read_current(change.path)
     content, clashed = merge(change.before, change.after, current, is_skill_file)
     return Merged(FileChange(change.path, current, content, change.mode), clashed)
 

@@ -87,8 +87,8 @@ def needs_approval(skill: Skill, kind: Kind) -> str:
     """Why such a change must wait for the user, or nothing."""
     if skill.scope in ("plugin", "bundled"):
         return "A plugin manager or the agent owns this skill, and its next update may undo the change."
-    if skill.scope == "project" and _is_tracked(skill.real_path):
-        return "The project's git repository tracks this skill."
+    if skill.scope in ("project", None) and _is_tracked(skill.real_path):
+        return "A project's git repository tracks this skill."
     if kind != "description" and skill.agents:
         return "It changes what a live skill does, not only when it fires."
     return ""

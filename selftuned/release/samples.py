@@ -10,6 +10,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Select, select
 
+from selftuned.base.clock import DAY
 from selftuned.catalogue.catalogue import Catalogue
 from selftuned.catalogue.snapshot import Skill
 from selftuned.detect.diagnosis import EXCUSED
@@ -24,6 +25,7 @@ from selftuned.store.tables.timeline import prompts, sessions
 TIERS = ("process", "quality")
 _CANDIDATES = 4 * HORIZON  # many turn out not to have needed the skill
 _OTHER_PROMPTS = 1000
+_REACH = 60 * DAY  # or finding those of a quiet project would read the whole history
 
 
 @dataclass(frozen=True)
@@ -100,13 +102,22 @@ def gather(runtime: Runtime, skill: Skill, version: Version | None) -> Samples:
             [_case(row) for row in _split(newest, exposure.sides(row.prompt_id for row in newest)).after],
         )
         samples.unjudged_agents = {case.agent for case in samples.awaiting_judge}
-        samples.quiet = _quiet(samples, _around(connection, exposure, _requests(skill), prompts.c.at, _OTHER_PROMPTS))
-        for tier in TIERS:
-            graded = select(grades.c.prompt_id, grades.c[tier].label("score"))
-            graded = graded.where(grades.c.skill_id == skill.id, grades.c[tier].is_not(None))
-            rows = _around(connection, exposure, graded, grades.c.at, HORIZON)
-            samples.grades[tier] = Sides([row.score for row in rows.before], [row.score for row in rows.after])
+        requests = _requests(skill, exposure.deployed_at)
+        samples.quiet = _quiet(samples, _around(connection, exposure, requests, prompts.c.at, _OTHER_PROMPTS))
+        samples.grades = _grades(connection, exposure, skill)
     return samples
+
+
+def _grades(connection: Connection, exposure: Exposure, skill: Skill) -> dict[str, Sides]:
+    """Free checks alone score differently from a model, so only grades made the way of the latest are compared."""
+    by_model, own = grades.c.quality.is_not(None), grades.c.skill_id == skill.id
+    latest = connection.scalar(select(by_model).where(own).order_by(grades.c.at.desc()).limit(1))
+    found = {}
+    for tier in TIERS:
+        graded = select(grades.c.prompt_id, grades.c[tier].label("score")).where(own, grades.c[tier].is_not(None))
+        rows = _around(connection, exposure, graded.where(by_model if latest else ~by_model), grades.c.at, HORIZON)
+        found[tier] = Sides([row.score for row in rows.before], [row.score for row in rows.after])
+    return found
 
 
 def _candidates(skill: Skill) -> Select[Any]:
@@ -119,10 +130,12 @@ def _candidates(skill: Skill) -> Select[Any]:
     )
 
 
-def _requests(skill: Skill) -> Select[Any]:
+def _requests(skill: Skill, deployed_at: float) -> Select[Any]:
     """Every finished request on which the skill could have fired."""
     query = select(prompts.c.id.label("prompt_id"), prompts.c.at).select_from(prompts.join(sessions).join(rankings))
-    query = query.where(sessions.c.agent.in_(skill.agents))
+    query = query.where(
+        sessions.c.agent.in_(skill.agents), prompts.c.at.between(deployed_at - _REACH, deployed_at + _REACH)
+    )
     inside = (sessions.c.cwd + "/").startswith(f"{skill.project}/", autoescape=True)
     return query.where(inside) if skill.project else query
 

@@ -6,7 +6,7 @@ from shlex import quote
 from typing import Any, Literal
 
 from pydantic import Field
-from sqlalchemy import update
+from sqlalchemy import Connection, update
 
 from selftuned.agents.failures import ModelError
 from selftuned.base.clock import DAY
@@ -20,7 +20,7 @@ from selftuned.models.calls import Models
 from selftuned.release import journal, ledger
 from selftuned.release.ledger import SKILL_FILE, Event, Look, Proposal, Verdict, Version
 from selftuned.release.rollback import undo
-from selftuned.release.samples import Samples, gather
+from selftuned.release.samples import Case, Samples, gather
 from selftuned.release.sequential import FEWEST
 from selftuned.release.snapshot import WatchSnapshot, snapshot_of
 from selftuned.release.state import Releases
@@ -28,6 +28,7 @@ from selftuned.release.verdict import Limits, Measure, measures, weigh
 from selftuned.runtime.claims import Claims
 from selftuned.runtime.context import Runtime
 from selftuned.runtime.work import Work
+from selftuned.skills.frontmatter import read_skill
 from selftuned.skills.walk import load
 from selftuned.store.tables.releases import proposals
 
@@ -72,15 +73,15 @@ class WatchReport(View):
 
 def watched(runtime: Runtime) -> list[Proposal]:
     """Each skill's last deploy, until its verdict is final, 30 days have passed or the user has rewritten it."""
-    found = []
     with runtime.db.read() as connection:
-        for proposal in runtime.part(Releases).live.values():
-            is_recent = proposal.deployed_at and runtime.now() < proposal.deployed_at.timestamp() + WATCH_SECONDS
-            if is_recent and not (proposal.watch and proposal.watch.final):
-                written = ledger.files_of(connection, proposal)[SKILL_FILE].after
-                if load(proposal.skill_path).description.split() == ledger.description_in(written).split():
-                    found.append(proposal)
-    return found
+        recent = ledger.deployed(connection, since=runtime.now() - WATCH_SECONDS)
+        last = {proposal.skill_id: proposal for proposal in reversed(recent)}.values()
+        return [it for it in last if not (it.watch and it.watch.final) and _is_in_place(connection, it)]
+
+
+def _is_in_place(connection: Connection, proposal: Proposal) -> bool:
+    written = read_skill(ledger.files_of(connection, proposal)[SKILL_FILE].after or b"")
+    return load(proposal.skill_path).description.split() == written.description.split()
 
 
 def watch(work: Work, request: WatchRequest) -> WatchReport:
@@ -94,6 +95,7 @@ def watch(work: Work, request: WatchRequest) -> WatchReport:
         watching = _Watch(work, skill, request)
         watching.consult_judge()
         rolled_back = watching.conclude()
+    runtime.part(Releases).announce()
     return watching.report(rolled_back, llm_calls=work.part(Models).calls - calls_before, sync_result=synced)
 
 
@@ -111,27 +113,22 @@ class _Watch:
         self._samples, self._look = self._measure()
 
     def consult_judge(self) -> None:
-        models, after = self._work.part(Models), self._samples.cases.after
+        """If the judge cannot rule, the matcher decides. The loop waits out a limit first, since that will pass."""
+        models = self._work.part(Models)
         reachable = {it for it in self._samples.unjudged_agents if it in self._runtime.agents and models.can_ask(it)}
         waiting = [case for case in self._samples.awaiting_judge if case.agent in reachable]
-        has_baseline = self._limits.baseline is not None or self._version is not None
-        at_worst = weigh(self._samples.at_worst(), self._limits, changes_body=False)
-        is_decisive = self._look.final or "regressed" in (self._look.verdict, at_worst.verdict)
-        is_due = not self._work.unattended or is_decisive or len(set(waiting) & set(after)) >= JUDGE_BATCH
-        if not (waiting and has_baseline and is_due and len(after) >= FEWEST):
+        if not waiting or not self._is_worth_a_call(waiting):
             return
         try:
             self._problem = confirm(self._work, self._skill, MAX_CALLS, since=min(it.at for it in waiting)).problem
+            is_limited = models.calls_left() < 1
         except ModelError as error:
-            self._problem = f"{error.message} {error.suggestion}"
-            self._postponed = error.code in _PASSING_LIMITS
+            self._problem, is_limited = f"{error.message} {error.suggestion}", error.code in _PASSING_LIMITS
         self._samples, self._look = self._measure()
-        is_short = self._postponed or models.calls_left() < 1
-        will_pass = self._work.unattended and self._runtime.settings.budget.daily_calls > 0
-        self._postponed = is_short and will_pass and bool(reachable & self._samples.unjudged_agents)
-        if self._postponed:
+        can_wait = self._work.unattended and self._runtime.settings.budget.daily_calls > 0
+        if is_limited and can_wait and reachable & self._samples.unjudged_agents:
             summary = "The latest prompts wait for the judge, which is over a limit."
-            self._look = Look(verdict="not_enough_data", final=False, summary=summary)
+            self._postponed, self._look = True, Look(verdict="not_enough_data", final=False, summary=summary)
 
     def conclude(self) -> bool:
         """Store the look, and roll back if that is due. Returns whether it did."""
@@ -176,6 +173,14 @@ class _Watch:
             grade_regression=means | {"delta": means["before"] - means["after"]} if means else None,
         )
 
+    def _is_worth_a_call(self, waiting: list[Case]) -> bool:
+        after = self._samples.cases.after
+        if len(after) < FEWEST or (self._version is None and self._limits.baseline is None):
+            return False
+        at_worst = weigh(self._samples.at_worst(), self._limits, changes_body=False)
+        is_decisive = self._look.final or "regressed" in (self._look.verdict, at_worst.verdict)
+        return not self._work.unattended or is_decisive or len(set(waiting) & set(after)) >= JUDGE_BATCH
+
     def _measure(self) -> tuple[Samples, Look]:
         samples, version = gather(self._runtime, self._skill, self._version), self._version
         if version is None and self._limits.baseline is None:
@@ -195,7 +200,6 @@ class _Watch:
             if look.verdict not in ("not_enough_data", live.watch and live.watch.verdict):
                 details = f"{look.verdict.capitalize()}. {look.summary}"
                 ledger.log(connection, live.id, Event("watched", self._runtime.now(), details, self._work.unattended))
-        self._runtime.part(Releases).announce()
 
     def _advice(self, rolled_back: bool) -> tuple[str, str | None]:
         """What to do, and the command for it."""
