@@ -14,6 +14,7 @@ from selftune_client.render import harmless
 
 # Each module of `selftune_client.commands` has an `app` with these commands. The help follows this order.
 COMMAND_MODULES = {
+    "demo": ("demo",),
     "setup": ("init", "doctor", "uninstall", "config"),
     "status": ("status", "last"),
     "skills": ("skills",),

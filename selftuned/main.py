@@ -19,7 +19,7 @@ def main() -> None:
     parser.add_argument("--move-in", action="store_true", help="first move the TypeScript selftune's data in")
     options = parser.parse_args()
     os.umask(0o077)
-    for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):  # a worker keeps to one core
+    for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):  # a worker keeps to one core
         os.environ.setdefault(variable, "1")
 
     from selftuned.server import serve

@@ -6,13 +6,13 @@ import subprocess
 import sys
 import time
 import uuid
-from datetime import UTC, datetime
 from pathlib import Path
 
 import httpx
 import pytest
 
 from selftune_client import locations
+from selftuned.demo.transcripts import append_turns
 from selftuned.ingest.sync import SyncRequest, sync
 from selftuned.runtime.context import Runtime
 from selftuned.runtime.work import Work
@@ -54,29 +54,9 @@ class Home:
 
     def add_session(self, turns, hours_ago=0.0, session=None, cwd=None):
         """Append to a transcript. A turn is a prompt, or a prompt with the skill that it fired (or None)."""
-        session, records = session or str(uuid.uuid4()), []
+        turns = [(turn, None) if isinstance(turn, str) else turn for turn in turns]
         start = self.clock() - hours_ago * 3600
-
-        def add(role, content, **extra):
-            at = datetime.fromtimestamp(start + len(records) / 1000, UTC).isoformat()
-            facts = {"sessionId": session, "cwd": str(cwd or self.project), "timestamp": at, "uuid": str(uuid.uuid4())}
-            records.append({"type": role, "message": {"role": role, "content": content}, **facts, **extra})
-
-        for turn in turns:
-            prompt, skill = (turn, None) if isinstance(turn, str) else turn
-            add("user", prompt)
-            if skill:
-                call = f"toolu_{uuid.uuid4().hex}"
-                body = f"Base directory for this skill: {self.home}/.claude/skills/{skill}\n\n# {skill}"
-                add("assistant", [{"type": "tool_use", "id": call, "name": "Skill", "input": {"skill": skill}}])
-                add("user", [{"type": "tool_result", "tool_use_id": call, "content": f"Launching skill: {skill}"}])
-                add("user", [{"type": "text", "text": body}], isMeta=True, sourceToolUseID=call)
-            add("assistant", [{"type": "text", "text": "Done."}])
-        path = self.home / ".claude/projects/-project" / f"{session}.jsonl"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("a") as file:
-            file.writelines(json.dumps(record) + "\n" for record in records)
-        return path
+        return append_turns(self.home, cwd or self.project, session or str(uuid.uuid4()), start, turns, pace=0.001)
 
 
 class Box(Home):

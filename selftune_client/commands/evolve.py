@@ -65,7 +65,7 @@ def evolve(
         raise typer.Exit(1)
 
 
-def describe_evolution(report: dict[str, Any]) -> None:
+def print_evolution(report: dict[str, Any]) -> None:
     print_diff(report["diff"])
     tallies = report["by_type"] | ({"(real failures)": report["real_failures"]} if report["real_failures"] else {})
     if tallies:
@@ -83,6 +83,10 @@ def describe_evolution(report: dict[str, Any]) -> None:
         facts.append(f"measured by {report['validation_mode']} for {report['agent']}")
         facts += [f"{report['synthetic_prompts']} of the prompts were synthetic"] * bool(report["synthetic_prompts"])
     print(paint("; ".join(facts) + ".", "dim"))
+
+
+def describe_evolution(report: dict[str, Any]) -> None:
+    print_evolution(report)
     if report["outcome"] == "deployed":
         next_step(skill_command("watch", report["skill"]), "after some use; `selftune rollback` undoes it")
     elif report["outcome"] == "waiting_for_approval":

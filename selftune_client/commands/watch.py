@@ -48,6 +48,11 @@ def watch(
 
 
 def _describe(report: dict[str, Any]) -> None:
+    print_watch(report)
+    next_step(report["recommended_command"] or "selftune status")
+
+
+def print_watch(report: dict[str, Any]) -> None:
     verdict = paint(report["verdict"].replace("_", " "), _STYLES[report["verdict"]])
     deploy = f"  {report['proposal_id']}, deployed {ago(report['deployed_at'])}" if report["proposal_id"] else ""
     print(f"{paint(report['skill'], 'bold')}: {verdict}{paint(deploy, 'dim')}")
@@ -63,7 +68,6 @@ def _describe(report: dict[str, Any]) -> None:
         print(paint(f"Which prompts needed the skill was decided by {_INSTRUMENTS[report['instrument']]}.", "dim"))
     if report["problem"]:
         print(paint(report["problem"], "yellow"))
-    next_step(report["recommended_command"] or "selftune status")
 
 
 def _share(rate: float | None, count: int | None) -> str:
