@@ -5,6 +5,7 @@ from urllib.parse import quote
 import typer
 
 from selftune_client import transport
+from selftune_client.errors import Failure
 from selftune_client.options import IMPROVE, AsJson, SkillName, SkillPath, skill_choice
 from selftune_client.render import ago, home_relative, next_step, paint, show, table
 from selftune_client.screens import print_diff, skill_command
@@ -33,6 +34,8 @@ def proposals(
     """
     if context.invoked_subcommand is None:
         list_proposals(everything, skill, skill_path, limit, as_json)
+    elif everything or skill or skill_path or as_json:
+        raise Failure("INVALID_FLAG", "An option came too early.", f"Put it after `{context.invoked_subcommand}`.")
 
 
 @group.command("list")

@@ -18,6 +18,7 @@ def test_a_terminal_session_with_a_rollback_by_the_daemon(box):
     assert "from 100% to 0%" in box.text("proposals", "show", bad)
     assert [it["state"] for it in box.json("proposals", "--all")["proposals"]] == ["rolled_back", "deployed"]
     assert box.error("proposals", "approve", bad)["code"] == "NOT_WAITING"
+    assert box.error("proposals", "--all", "list")["code"] == "INVALID_FLAG"
     assert box.json("rollback", "--skill", "pptx")["restoredDescription"].startswith("Makes slide decks")
     assert path.read_bytes() == first
     assert box.run("rollback", "--skill", "pptx").returncode == 1
