@@ -1,6 +1,5 @@
 """Has the judge settle the matcher's shortlist and the unchecked triggers, together and blind to which is which."""
 
-import math
 from collections import defaultdict
 
 from sqlalchemy import text, update
@@ -38,7 +37,10 @@ class Confirmation(View):
 def confirm(
     work: Work, skill: Skill | None = None, max_calls: int = MAX_CALLS, since: float | None = None, fewest: int = 1
 ) -> Confirmation:
-    """The newest go first. With under `fewest` waiting it spends nothing, so that a loop can let a batch fill."""
+    """The newest go first. With under `fewest` waiting it spends nothing, so that a loop can let a batch fill.
+
+    It keeps within what the job has left. Reserving calls, and stating the estimate, is the caller's part.
+    """
     runtime, models = work.runtime, work.part(Models)
     catch_up(work)
     skills = {skill.id: skill} if skill else runtime.part(Catalogue).latest.skills
@@ -50,13 +52,10 @@ def confirm(
     if waiting and not reachable:
         report.problem = "No model is within reach for these prompts."
     askable = [row for row in waiting if row.agent in reachable]
-    if len(askable) < max(fewest, 1) or max_calls < 1:
+    if len(askable) < max(fewest, 1):
         return report
-    wanted = sum(math.ceil(len(_cases(rows)) / BATCH) for rows in _fit(askable, max_calls).values())
-    # An unattended job has one reservation, which is its owner's to make.
-    granted = min(wanted, models.calls_left()) if work.unattended else models.reserve(wanted, 1)
     try:
-        for agent, rows in _fit(askable, granted).items():
+        for agent, rows in _fit(askable, min(max_calls, models.calls_left())).items():
             _store(work, rows, judge_cases(work, agent, [(skills[it.skill_id], it.text) for it in rows]), report)
     except ModelError as error:
         if report.waiting == len(waiting):
@@ -66,10 +65,6 @@ def confirm(
         report.problem = f"{models.last_failure.message} {models.last_failure.suggestion}"
     report.calls = models.calls - calls_before
     return report
-
-
-def _cases(rows: list[Evidence]) -> set[tuple[int, str]]:
-    return {(row.skill_id, row.text) for row in rows}
 
 
 def _fit(rows: list[Evidence], calls: int) -> dict[str, list[Evidence]]:

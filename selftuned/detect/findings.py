@@ -7,6 +7,7 @@ from selftuned.catalogue.snapshot import Skill
 from selftuned.detect.diagnosis import REWRITABLE
 from selftuned.detect.evidence import Loaded
 from selftuned.detect.matcher.types import SHORTLIST, SUSPECT
+from selftuned.detect.remarks import Correction
 from selftuned.detect.signals import Kind
 from selftuned.detect.taxonomy import classify
 from selftuned.detect.turns import Load, Turn
@@ -82,8 +83,7 @@ class Reading:
         finding = self._finding(turn, load.skill_id)
         if finding.loaded:
             return
-        against = turn.correction is not None and turn.correction.kind == "unwanted"
-        if against and turn.correction and turn.correction.skill_id == load.skill_id and not load.typed:
+        if turn.correction in (Correction("unwanted", load.skill_id), Correction("barred", load.skill_id)):
             finding.loaded, finding.correction = "description", False
         elif turn.role != "request":
             finding.loaded = "typed"

@@ -16,6 +16,7 @@ from selftuned.detect.diagnosis import Cause, remedy
 from selftuned.detect.evidence import EVIDENCE, Basis, Evidence, State, read_evidence
 from selftuned.detect.examine import catch_up, is_behind
 from selftuned.detect.taxonomy import PromptType
+from selftuned.models.calls import Models
 from selftuned.runtime.context import Runtime
 from selftuned.runtime.work import Work
 from selftuned.store.queries import among
@@ -126,6 +127,7 @@ def detect(work: Work, request: DetectRequest) -> Detected:
 
 def confirm_misses(work: Work, request: ConfirmRequest) -> Confirmation:
     skill = find_skill(work.runtime, request) if request.skill or request.skill_path else None
+    work.part(Models).reserve(request.max_calls, at_least=1)
     report = confirm(work, skill, request.max_calls, request.since.timestamp() if request.since else None)
     if report.problem and not report.confirmed + report.dismissed + report.true_triggers + report.false_triggers:
         raise SelftuneError("NOT_MEASURED", f"Nothing was judged. {report.problem}", "Run `selftune doctor`.")
