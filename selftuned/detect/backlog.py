@@ -1,7 +1,8 @@
 """Decides which sessions are due for examination, and when the matcher learns again.
 
 New prompts cause a bounded amount of rework: the latest `RECENT` are ranked again after each lesson, and the whole
-history only when it has doubled. A skill that appears is tried on every prompt that was offered it.
+history only when it has grown by a tenth since the last one. A skill that appears is tried on every prompt that
+was offered it.
 """
 
 from dataclasses import asdict, dataclass, field
@@ -17,7 +18,7 @@ from selftuned.store.tables.detection import rankings, unexamined
 from selftuned.store.tables.timeline import prompts, sessions
 
 RECENT = 1000
-_GROWTH, _MOST_BETWEEN_LESSONS = 0.1, 500
+_LEAP, _MOST_BETWEEN_LESSONS = 0.1, 500
 
 
 @dataclass
@@ -27,7 +28,6 @@ class _Mark:
     revision: int = 0
     teachings: int = 0
     size_at_lesson: int = 0
-    size_at_sweep: int = 0
     reach: list[str] = field(default_factory=list)  # each skill, with the agents that find it
     content: str = ""
 
@@ -46,15 +46,15 @@ def fill(connection: Connection, snapshot: Snapshot) -> bool:
     """Queue what has changed. Returns whether the matcher must learn again."""
     last = _last_mark(connection)
     mark, size = _mark_now(connection, snapshot, last), connection.scalar(select(func.max(prompts.c.id))) or 0
-    has_grown = size - last.size_at_lesson >= max(1, min(_GROWTH * last.size_at_lesson, _MOST_BETWEEN_LESSONS))
-    learns = has_grown or (mark.teachings, mark.content, mark.reach) != (last.teachings, last.content, last.reach)
-    has_doubled = has_grown and size >= 2 * last.size_at_sweep
+    new = size - last.size_at_lesson
+    has_leapt = new >= max(1, _LEAP * last.size_at_lesson)
+    was_taught = (mark.teachings, mark.content, mark.reach) != (last.teachings, last.content, last.reach)
+    learns = has_leapt or was_taught or new >= _MOST_BETWEEN_LESSONS
     queue(connection, select(sessions.c.id).where(sessions.c.revision > last.revision))
-    if has_doubled or set(mark.reach) - set(last.reach):
+    if has_leapt or set(mark.reach) - set(last.reach):
         queue(connection, select(sessions.c.id))
-    if has_doubled:
+    if has_leapt:
         connection.execute(update(rankings).values(stamp=""))
-        mark.size_at_sweep = size
     elif learns:
         latest = select(prompts.c.id).order_by(prompts.c.at.desc()).limit(RECENT)
         connection.execute(update(rankings).where(rankings.c.prompt_id.in_(latest)).values(stamp=""))
@@ -97,7 +97,6 @@ def _mark_now(connection: Connection, snapshot: Snapshot, last: _Mark) -> _Mark:
         revision=get_fact(connection, "revision", 0),
         teachings=get_fact(connection, "teachings", 0),
         size_at_lesson=last.size_at_lesson,
-        size_at_sweep=last.size_at_sweep,
         reach=[f"{skill.id} {agent}" for skill in skills for agent in skill.agents],
         content=digest("\0".join(f"{it.id} {it.name} {it.purpose} {it.body[:TEXT_LENGTH]}" for it in skills)),
     )

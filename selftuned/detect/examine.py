@@ -14,6 +14,7 @@ from selftuned.detect.recording import record
 from selftuned.detect.turns import Turn, read_conversations
 from selftuned.ingest.attribution import attach_uses
 from selftuned.ingest.inbox import Inbox
+from selftuned.ingest.sync import wait_for_sync
 from selftuned.runtime.chores import Chore
 from selftuned.runtime.context import Runtime
 from selftuned.runtime.work import Work
@@ -48,6 +49,7 @@ class Examiner:
     def catch_up(self, work: Work) -> None:
         runtime = self._runtime
         runtime.part(Inbox).flush()
+        wait_for_sync(work)
         attach_uses(runtime)
         while not self._lock.acquire(timeout=0.1):
             with runtime.db.read() as connection:
@@ -60,6 +62,7 @@ class Examiner:
                     work.report("Looking for misses", done, done + backlog.count_due(connection, runtime.now()))
                 self._examine(work, offers, ids)
                 done += len(ids)
+                wait_for_sync(work)  # which needs the worker more
             runtime.part(Nudger).rebuild(offers.snapshot)
         finally:
             self._lock.release()

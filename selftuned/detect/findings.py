@@ -146,14 +146,13 @@ class Reading:
         best = turn.matches[0]
         if best.skill_id in in_context and best.skill_id not in chosen:
             return
-        silent = next((match for match in turn.matches if match.skill_id not in in_context), None)
-        if silent is None or silent.skill_id not in self._skills:
-            return
-        # The user has said which skill it needed, and that is better than a guess at another.
-        others = (self.findings.get((turn.prompt_id, it.skill_id)) for it in self.complaints if it.kind == "miss")
-        is_explained = any(other and other.correction for other in others)
-        finding = self._finding(turn, silent.skill_id)
-        finding.suspect |= silent is best and silent.score >= SUSPECT and not is_explained
+        # If the user has said which skill it needed, that is better than a guess at another.
+        charged = (self.findings.get((turn.prompt_id, it.skill_id)) for it in self.complaints)
+        is_explained = any(finding and finding.correction for finding in charged)
+        for match in turn.matches:
+            if match.skill_id not in in_context and match.skill_id in self._skills:
+                finding = self._finding(turn, match.skill_id)
+                finding.suspect |= match is best and match.score >= SUSPECT and not is_explained
 
     def _diagnose(self, turn: Turn, finding: Finding) -> None:
         finding.cause = turn.offer.cause(finding.skill_id)

@@ -13,7 +13,7 @@ from selftuned.runtime.work import Work
 
 Case = tuple[Skill, str]
 
-BATCH = 50
+BATCH = 60
 _PROMPT_LENGTH = 900
 _PURPOSE_LENGTH = 1024
 _BODY_LENGTH, _ALL_BODIES_LENGTH = 4000, 24_000

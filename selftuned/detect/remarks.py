@@ -12,19 +12,20 @@ _WORTH_READING = re.compile(r"skill|\bus(?:e|ed|ing)\b|invok|load|trigger|fire|æ
 # After a `weak` verb, a name counts only if it is marked as a skill's: "run deploy" may mean a script.
 _USE = r"(?:(?:us|load|invok|trigger)(?:e|ed|ing)?|(?P<weak>run|ran|call(?:ed)?|follow(?:ed)?))"
 _AFTER = r"(?:for|to|on|here|there|instead|when|like|again|this time|at all|then|though|please|i)\b"
+_STOP = r"\s*(?:[.,;:!?)]|$)"
 _OWNER = r"(?:(?:any of |one of )?(?:the|my|your|our|a|any|that|this) )?"
 _TARGET = (
-    rf"{_OWNER}(?:(?:right |relevant |proper )?(?P<any>skills?)\b(?=\s*(?:[.,;:!?)]|$)| (?:{_AFTER}|did|was|never|should|fire|trigger|load))"
+    rf"{_OWNER}(?:(?:right |relevant |proper )?(?P<any>skills?)\b"
+    rf"(?={_STOP}| (?:{_AFTER}|did|was|never|should|fire|trigger|load))"
     r"|(?P<before>skill )?[`'\"]?(?P<mark>[/$])?(?P<name>[\w:-]+(?: (?!skill)[\w-]+){0,2}?(?=[`'\"]? skill\b)|[\w:-]+)"
     r"[`'\"]?(?P<after> skill\b)?)"
 )
-_STOP = r"\s*(?:[.,;:!?)]|$)"
 _YOU = r"(?:^|[.,;:!?] ?|\byou )"
 _ADVERB = r"(?:(?:just|even|ever|really|actually) )?"
 _DID_YOU_NOT = r"(?:(?:did|have|are|were|wo|would)n'?t you|(?:did|have|are) you not)"
 _FIRE = r"(?:fire|trigger|load|activate|kick in|get used|used|triggered|loaded)\b"
 _REFERS_BACK = r" (?:instead|for (?:that|this|it)|on (?:that|this|it)|here|this time)"
-_CLAUSE_ENDS = re.compile(rf"{_STOP}| {_AFTER}")
+_CLAUSE_ENDS = re.compile(rf"[`'\"]?(?:{_STOP}| {_AFTER})")
 
 Kind = Literal["missed", "unwanted", "asked", "barred"]
 

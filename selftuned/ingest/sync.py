@@ -114,6 +114,12 @@ def sync_sources(work: Work, agent: Agent, changed: list[Source]) -> None:
     _finish(work.runtime, report)
 
 
+def wait_for_sync(work: Work) -> None:
+    """Lets a sync that is under way finish first."""
+    with work.runtime.part(_Turnstile).passage(work):
+        pass
+
+
 def synced_agents(runtime: Runtime) -> list[str]:
     """The agents whose whole history the user has had read."""
     with runtime.db.read() as connection:

@@ -1,4 +1,5 @@
 import random
+import re
 
 import pytest
 
@@ -58,7 +59,7 @@ def test_other_prompts_are_no_corrections(prompt):
 
 
 def test_any_jumble_of_its_words_is_read_without_failing():
-    words = ["why", "didn't", "you", "use", "the", "skill", "skills", "pptx", "/", "`", ",", ".", "don't", "should", "have", "no", "instead", "\n", '"', "技能"]
+    words = re.split(" ", "why didn't you use the skill skills pptx / ` , . don't should have no instead \n \" 技能")
     chance = random.Random(1)
     for _ in range(2000):
         found = read_correction(" ".join(chance.choices(words, k=chance.randint(1, 12))), NAMES)
