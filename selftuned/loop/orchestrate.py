@@ -163,7 +163,8 @@ class _Run:
                 continue
             self._models.start_afresh()
             with self._step(f"Watching {skill.name}"):
-                seen = watch(self._work, WatchRequest(skill_path=str(skill.path), auto_rollback=not report.dry_run))
+                look = WatchRequest(skill_path=str(skill.path), auto_rollback=True, dry_run=report.dry_run)
+                seen = watch(self._work, look)
                 skipped = (it for it in report.decisions if (it.skill, it.action) == (skill.name, "skip"))
                 if earlier := next(skipped, None):
                     report.decisions.remove(earlier)

@@ -72,10 +72,6 @@ class RunReport(RunSummary):
     workflow_proposals: list[str] = Field([], alias="workflow_proposals")
     decisions: list[Decision] = []
 
-    @property
-    def eventful(self) -> bool:
-        return bool(self.problems) or any(it.action == "evolve" or it.alert for it in self.decisions)
-
 
 class RunsRequest(Request):
     all: bool = Field(False, description="Also the runs that found nothing to do.")
@@ -92,10 +88,13 @@ class RunList(View):
 
 def store_run(runtime: Runtime, report: RunReport, routine_calls: int) -> int:
     now = runtime.now()
-    row = insert(runs).values(
-        at=now, eventful=report.eventful, routine_calls=routine_calls, report=report.model_dump(mode="json")
-    )
+    row = insert(runs).values(at=now, routine_calls=routine_calls, report=report.model_dump(mode="json"))
     with runtime.db.write() as connection:
+        previous = connection.scalar(select(runs.c.report).order_by(runs.c.id.desc()).limit(1)) or {"problems": []}
+        new_problems = set(report.problems) - set(previous["problems"])  # one that lasts is told once
+        row = row.values(
+            eventful=bool(new_problems) or any(it.action == "evolve" or it.alert for it in report.decisions)
+        )
         stale = (runs.c.at < now - RUNS_KEPT) | ~runs.c.eventful
         connection.execute(delete(runs).where(runs.c.at < now - QUIET_RUNS_KEPT, stale))
         run_id: int = connection.execute(row.returning(runs.c.id)).scalar_one()

@@ -45,6 +45,7 @@ class WatchRequest(SkillChoice):
     grade_threshold: float = Field(0.15, ge=0, le=1)
     grade_watch: bool = True
     auto_rollback: bool = False
+    dry_run: bool = Field(False, description="Store nothing of the look, and roll nothing back.")
     sync_first: bool = False
     sync_force: bool = False
 
@@ -94,7 +95,7 @@ def watch(work: Work, request: WatchRequest) -> WatchReport:
     with contextlib.nullcontext() if work.unattended else runtime.part(Claims).hold(work, skill.name, skill.real_path):
         watching = _Watch(work, skill, request)
         watching.consult_judge()
-        rolled_back = watching.conclude()
+        rolled_back = not request.dry_run and watching.conclude()
     runtime.part(Releases).announce()
     return watching.report(rolled_back, llm_calls=work.part(Models).calls - calls_before, sync_result=synced)
 
