@@ -13,7 +13,7 @@ from selftune_client.render import counted, home_relative, next_step, paint, sho
 from selftune_client.screens import skill_command
 
 app = typer.Typer()
-group = typer.Typer(help="Build and run tests of a skill.", no_args_is_help=True)
+group = typer.Typer(help="Build and run tests of a skill.")
 app.add_typer(group, name="eval", rich_help_panel=MEASURE)
 
 

@@ -110,8 +110,8 @@ def decide(
     if not _mostly_measured(len(goal), exam.goal):
         return Verdict("not_measured", _UNANSWERED, level)
     wins, losses = count_changes(goal)
-    score = f"It put {wins} of {len(goal)} held-out prompts right and {losses} wrong"
-    verdict = Verdict("no_gain", f"{score}; ruling out chance takes {wins_needed(level, losses)}.", level, goal, guard)
+    score = f"Of {len(goal)} held-out prompts, it fixed {wins} and broke {losses}"
+    verdict = Verdict("no_gain", f"{score}; ruling out chance takes {wins_needed(level, losses)} fixed.", level, goal, guard)
     if verdict.p_value > level:
         return verdict
     if not _helps_real_failures(router, exam, goal, old, new):
