@@ -111,7 +111,9 @@ def decide(
         return Verdict("not_measured", _UNANSWERED, level)
     wins, losses = count_changes(goal)
     score = f"Of {len(goal)} held-out prompts, it fixed {wins} and broke {losses}"
-    verdict = Verdict("no_gain", f"{score}; ruling out chance takes {wins_needed(level, losses)} fixed.", level, goal, guard)
+    verdict = Verdict(
+        "no_gain", f"{score}; ruling out chance takes {wins_needed(level, losses)} fixed.", level, goal, guard
+    )
     if verdict.p_value > level:
         return verdict
     if not _helps_real_failures(router, exam, goal, old, new):
