@@ -52,7 +52,11 @@ def setup(kind: Format = None, platform: Platform = None, dry_run: DryRun = Fals
         _print_entries(done["entries"] if dry_run else [])
         print_edits(done["changes"], dry_run)
         print_notes(done["notes"])
-        next_step(*(["the same command without --dry-run"] if dry_run else ["selftune doctor", "to check it"]))
+        if dry_run and done["changes"]:
+            choice = f" --format {kind}" if kind else f" --platform {platform}" if platform else ""
+            next_step(f"selftune schedule --install{choice}", "to do it")
+        else:
+            next_step("selftune doctor")
 
     show(done, as_json, describe)
 
@@ -70,7 +74,7 @@ def list_entries(kind: Format = None, platform: Platform = None, as_json: AsJson
         if not found["entries"]:
             print("Nothing is installed.")
         print_notes(found["notes"])
-        next_step("selftune doctor" if found["entries"] else "selftune schedule --install")
+        next_step("selftune doctor" if found["entries"] or found["notes"] else "selftune schedule --install")
 
     show(transport.get("/service", format=kind, platform=platform), as_json, describe)
 

@@ -18,12 +18,14 @@ from selftuned.store.tables.detection import findings
 from selftuned.store.tables.grades import grades
 from selftuned.store.tables.releases import proposals
 from selftuned.store.tables.timeline import prompts
+from tests.box import eventually
 
 LOOP_ON = {"loop.autonomy": True, "models.command": ["true"], "models.backend": "command"}
 
 
-def said(bench, session="s"):
-    bench.runtime.part(Activation).refresh()
+def said(bench, session="s", refresh=True):
+    if refresh:
+        bench.runtime.part(Activation).refresh()
     event = {"hook_event_name": "UserPromptSubmit", "session_id": session, "prompt": "go on"}
     reply = json.loads(
         answer_hook(bench.runtime, "claude_code", json.dumps(event).encode(), "auto-activate").body or "{}"
@@ -138,7 +140,8 @@ def test_the_loops_changes_are_announced_once_across_restarts_and_the_users_own_
     bench.restart()
     assert said(bench, "another") == ""
     rollback(bench.work(unattended=True), RollbackRequest(skill="pptx"))
-    assert said(bench) == "selftune: Rolled back a change to pptx. See `selftune history --skill pptx`."
+    line = eventually(lambda: said(bench, refresh=False))  # the rollback itself wakes the chore
+    assert line == "selftune: Rolled back a change to pptx. See `selftune history --skill pptx`."
 
 
 def test_sessions_count_queries_triggers_and_misses(bench):

@@ -165,7 +165,7 @@ def test_the_files_carry_an_odd_path_whole(home):
         pytest.skip("systemd-analyze is not installed")
     (unit := home / "selftune.service").write_text(units.render(made["systemd"], state))
     env = {"HOME": str(home), "XDG_RUNTIME_DIR": str(home), "PATH": os.environ["PATH"]}
-    done = subprocess.run(["systemd-analyze", "verify", unit], env=env, capture_output=True, text=True)
+    done = subprocess.run(["systemd-analyze", "--user", "verify", unit], env=env, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
 
 
