@@ -4,6 +4,7 @@ import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from sqlalchemy import Row, func, select
@@ -27,6 +28,7 @@ from selftuned.store.tables.timeline import prompts, sessions
 FEWEST = 3  # prompts behind a rate, or behind a claim that a skill is being missed
 _SESSIONS = 30  # the latest of the last day
 _POOR_GRADE = 0.5
+_WORST = 3  # stale skills worth naming; with more, every session would open with one
 
 Rules = dict[RuleId, Rule]
 
@@ -50,7 +52,7 @@ def find_openings(runtime: Runtime, rules: Rules) -> list[Opening]:
         found += _many_misses(session, present, looped, rules["post-session-diagnostic"].threshold)
     if rules["stale-evolution"].enabled:
         neglected = [skill for skill in skills.values() if not looped.intersection(skill.agents)]
-        found += _stale_skills(runtime, neglected, rules["stale-evolution"].threshold)
+        found += islice(_stale_skills(runtime, neglected, rules["stale-evolution"].threshold), _WORST)
     return [opening for opening in found if rules[opening.rule].enabled]
 
 
@@ -108,9 +110,11 @@ def _is_poor(row: Row[Any]) -> bool:
     return any(score is not None and score < _POOR_GRADE for score in (row.process, row.quality))
 
 
-def _stale_skills(runtime: Runtime, skills: list[Skill], days: float) -> list[Opening]:
-    counts, found = evidence.counts(runtime) if skills else {}, []
-    for skill in (skill for skill in skills if skill.id in counts and counts[skill.id].rewritable >= FEWEST):
+def _stale_skills(runtime: Runtime, skills: list[Skill], days: float) -> Iterator[Opening]:
+    """The most missed first."""
+    counts = evidence.counts(runtime) if skills else {}
+    weak = [skill for skill in skills if skill.id in counts and counts[skill.id].rewritable >= FEWEST]
+    for skill in sorted(weak, key=lambda skill: -counts[skill.id].rewritable):
         with runtime.db.read() as connection:
             proposed = connection.scalar(
                 select(func.max(proposals.c.created_at)).where(proposals.c.skill_id == skill.id)
@@ -121,8 +125,7 @@ def _stale_skills(runtime: Runtime, skills: list[Skill], days: float) -> list[Op
         since = max(changed, runtime.now() - evidence.WINDOW_DAYS * DAY)
         if (missed := sum(row.cause in REWRITABLE for row in evidence.needs(runtime, skill, since))) >= FEWEST:
             line = f"{skill.name} seems to have missed {missed} recent prompts, and no rewrite was tried lately."
-            found.append((missed, Opening("stale-evolution", f"{line} {_run('evolve', skill.name)}", skill=skill.name)))
-    return [opening for _, opening in sorted(found, key=lambda it: -it[0])]
+            yield Opening("stale-evolution", f"{line} {_run('evolve', skill.name)}", skill=skill.name)
 
 
 def _run(command: str, skill: str) -> str:
