@@ -7,12 +7,19 @@ Row ids are translated wherever a foreign key holds one, and stay as they were i
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from sqlalchemy import Column, Connection, Row, Table, UniqueConstraint
+from sqlalchemy import Column, Connection, Row, Table, UniqueConstraint, select
 
+from selftuned.detect.backlog import note_teaching
+from selftuned.ingest.linking import link_to_prompts, mark_changed, settle_provisional
 from selftuned.store.schema import whole_schema
+from selftuned.store.tables.skills import descriptions, skills
+from selftuned.store.tables.timeline import sessions
 
-# These describe one machine's files and processes, or are worked out again.
-LOCAL_TABLES = {"facts", "jobs", "sources", "intended_writes", "rankings", "unexamined"}
+# These describe one machine's files and processes.
+LOCAL_TABLES = {"facts", "jobs", "sources", "intended_writes"}
+# How far detection has got. It holds for one history and its skill ids, so a merged history is examined afresh.
+_PROGRESS_TABLES = {"rankings", "unexamined"}
+_PROGRESS_FACTS = ("revision", "teachings", "examined")
 
 # Where both have a row, ours stays, unless theirs is further on...
 _FURTHER_ON = {
@@ -40,16 +47,37 @@ _REPEATED_DESCRIPTIONS = """
         WHERE repeats)"""
 
 
-def merge(connection: Connection, report: Callable[[str], None]) -> list[int]:
-    """Returns the ids here of the sessions that `other` has."""
+def merge(connection: Connection, report: Callable[[str], None]) -> None:
+    """With no history here, the result is a true copy, down to what the matcher made of each prompt."""
+    if _is_blank(connection):
+        connection.exec_driver_sql("DELETE FROM main.skills")  # the catalogue finds them again, under their old ids
+        _copy_tables(connection, LOCAL_TABLES, report)
+        progress = f"INSERT OR REPLACE INTO main.facts SELECT * FROM other.facts WHERE name IN {_PROGRESS_FACTS}"
+        connection.exec_driver_sql(progress)
+        return
+    _copy_tables(connection, LOCAL_TABLES | _PROGRESS_TABLES, report)
+    connection.exec_driver_sql(_REPEATED_DESCRIPTIONS)
+    touched = list(connection.exec_driver_sql("SELECT here FROM other.ids_sessions").scalars())
+    settle_provisional(connection, touched)
+    link_to_prompts(connection, touched)
+    mark_changed(connection, touched)
+    note_teaching(connection)
+
+
+def _is_blank(connection: Connection) -> bool:
+    """Nothing is stored but what a look at the skills on disk gives."""
+    about_skills = [it for it in whole_schema().sorted_tables if any(key.references(skills) for key in it.foreign_keys)]
+    held = [select(it) for it in (sessions, *about_skills) if it is not descriptions]
+    return not any(connection.scalar(select(rows.exists())) for rows in [*held, select(skills).where(skills.c.named)])
+
+
+def _copy_tables(connection: Connection, skipped: set[str], report: Callable[[str], None]) -> None:
     for table in whole_schema().sorted_tables:
-        if table.name not in LOCAL_TABLES:
+        if table.name not in skipped:
             report(f"Importing {table.name.replace('_', ' ')}")
             if _has_serial(table):
                 _assign_ids(connection, table)
             _copy_rows(connection, table)
-    connection.exec_driver_sql(_REPEATED_DESCRIPTIONS)
-    return list(connection.exec_driver_sql("SELECT here FROM other.ids_sessions").scalars())
 
 
 def _has_serial(table: Table) -> bool:

@@ -11,10 +11,9 @@ from selftuned.base.errors import SelftuneError
 from selftuned.base.files import read_if_present, write_file
 from selftuned.base.views import Request, View
 from selftuned.catalogue.catalogue import Catalogue
-from selftuned.detect.backlog import note_teaching
+from selftuned.detect.ranking import Ranker
 from selftuned.ingest.forget import drop_copies, erase_sessions, erase_traces, note_copies
 from selftuned.ingest.inbox import Inbox
-from selftuned.ingest.linking import link_to_prompts, mark_changed, settle_provisional
 from selftuned.ingest.quotes import dropping_quotes
 from selftuned.release.state import Releases
 from selftuned.runtime.context import DATABASE, Runtime
@@ -97,17 +96,14 @@ def _merge(work: Work, copy: Path, source: Path) -> tuple[Tally, int]:
         try:
             with runtime.db.write_from(copy) as connection:
                 before = tally(connection)
-                touched = merge(connection, work.report)
-                settle_provisional(connection, touched)
-                link_to_prompts(connection, touched)
-                mark_changed(connection, touched)
-                note_teaching(connection)
+                merge(connection, work.report)
                 note_copies(
                     connection, [runtime.folder / COPY, *([] if source in list_backups(runtime.db.path) else [source])]
                 )
                 outcome = tally(connection, before), _forget_too(runtime, connection)
         except DBAPIError as error:
             raise unusable(source, f"its rows do not fit together ({error.orig})") from error
+        runtime.part(Ranker).unlearn()
         catalogue.forget_rows()
         catalogue.refresh()
         releases.announce()

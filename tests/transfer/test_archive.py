@@ -18,15 +18,24 @@ from selftuned.release.rollback import RollbackRequest, rollback
 from selftuned.reports.sessions import SessionsRequest, list_sessions
 from selftuned.store.schema import whole_schema
 from selftuned.store.tables.detection import findings
-from selftuned.store.tables.skills import descriptions, skills
-from selftuned.store.tables.timeline import prompts, sessions
+from selftuned.store.tables.skills import skills
+from selftuned.store.tables.timeline import prompts
 from selftuned.transfer.export import ExportRequest, export
 from selftuned.transfer.merge import LOCAL_TABLES
 from selftuned.transfer.restore import ImportRequest, restore
 from tests.box import Bench, Box
 from tests.transfer.crashes import dies_at
 
-QUERIES = [["sessions", "--all"], ["history"], ["proposals", "--all"], ["misses", "--all"], ["skills"], ["last"]]
+QUERIES = [
+    ["sessions", "--all"],
+    ["history"],
+    ["proposals", "--all"],
+    ["misses", "--all"],
+    ["skills"],
+    ["last"],
+    ["why", "a deck"],
+    ["runs"],
+]
 
 
 def fill(home):
@@ -63,9 +72,8 @@ def take(bench, path):
 def rows(bench):
     """Every row that travels, with the home folder's name taken out."""
     tables = [table for table in whole_schema().sorted_tables if table.name not in LOCAL_TABLES]
-    counters = {sessions.c.revision, descriptions.c.id}
     with bench.runtime.db.read() as connection:
-        found = {it.name: connection.execute(select(*(c for c in it.c if c not in counters))).all() for it in tables}
+        found = {it.name: connection.execute(select(it)).all() for it in tables}
     return {
         name: sorted(repr(tuple(row)).replace(str(bench.home), "~") for row in table) for name, table in found.items()
     }
@@ -98,12 +106,15 @@ def test_export_then_import_gives_equal_answers(box, tmp_path):
 def test_every_row_arrives_once_and_the_deploy_rolls_back_there(source, other):
     (source.state / "unit-tests").mkdir()
     (source.state / "unit-tests/pptx.json").write_text("[]")
+    source.add_skill("aaa", "The last to be installed, and the first to be found elsewhere.")
+    catch_up(source.work())
     copy_skills(source, other)
     archive = archive_of(source)
     assert take(other, archive).files == [str(other.state / "unit-tests/pptx.json")]
     assert rows(other) == rows(source)
     again = take(other, archive)
-    assert (again.files, again.added.prompts, rows(other)) == ([], 0, rows(source))
+    assert (again.files, again.added.prompts) == ([], 0)
+    assert rows(other) | {"sessions": texts(other)} == rows(source) | {"sessions": texts(source)}
     assert rollback(other.work(), RollbackRequest(skill="pptx")).restored_description.startswith("Create and edit")
     assert "Make slides, decks" in (source.home / ".claude/skills/pptx/SKILL.md").read_text()
 
