@@ -8,7 +8,16 @@ from sqlalchemy import Connection, func, select, update
 from selftuned.skills.intent import is_about_skill_file
 from selftuned.store.facts import get_fact, set_fact
 from selftuned.store.queries import among
-from selftuned.store.tables.timeline import MOVED_IN, PROVISIONAL, UNKNOWN_PROMPT, activities, prompts, sessions, uses
+from selftuned.store.tables.timeline import (
+    GUESSED,
+    MOVED_IN,
+    PROVISIONAL,
+    UNKNOWN_PROMPT,
+    activities,
+    prompts,
+    sessions,
+    uses,
+)
 
 _TOUCHED = "(SELECT value FROM json_each(?))"
 # A hook's clock and its transcript's differ by less than this.
@@ -64,6 +73,12 @@ def _drop_outranked(connection: Connection, touched: list[int]) -> None:
         orphaned = "NOT EXISTS (SELECT 1 FROM prompts WHERE agent = early.agent AND key = early.prompt_key)"
         outranked = f"iif(prompt_key = '{UNKNOWN_PROMPT}', {begun}, {orphaned})"
         connection.exec_driver_sql(f"DELETE FROM {table} AS early WHERE {old} AND {outranked}", ids)
+    connection.exec_driver_sql(
+        f"""DELETE FROM uses AS early WHERE {old} AND key LIKE '{GUESSED}%' AND EXISTS (
+                SELECT 1 FROM uses WHERE session_id = early.session_id AND standing = {MOVED_IN} AND id != early.id
+                AND name = early.name AND mode = early.mode)""",
+        ids,
+    )
 
 
 def drop_unconfirmed(connection: Connection) -> int:

@@ -19,7 +19,7 @@ from selftuned.store.tables.timeline import sessions
 LOCAL_TABLES = {"facts", "jobs", "sources", "intended_writes"}
 # How far detection has got. It holds for one history and its skill ids, so a merged history is examined afresh.
 _PROGRESS_TABLES = {"rankings", "unexamined"}
-_PROGRESS_FACTS = ("revision", "teachings", "examined")
+_FACTS_OF_THE_HISTORY = "name IN ('revision', 'teachings', 'examined') OR name LIKE 'unit_tests:%'"
 
 # Where both have a row, ours stays, unless theirs is further on...
 _FURTHER_ON = {
@@ -52,7 +52,7 @@ def merge(connection: Connection, report: Callable[[str], None]) -> None:
     if _is_blank(connection):
         connection.exec_driver_sql("DELETE FROM main.skills")  # the catalogue finds them again, under their old ids
         _copy_tables(connection, LOCAL_TABLES, report)
-        progress = f"INSERT OR REPLACE INTO main.facts SELECT * FROM other.facts WHERE name IN {_PROGRESS_FACTS}"
+        progress = f"INSERT OR REPLACE INTO main.facts SELECT * FROM other.facts WHERE {_FACTS_OF_THE_HISTORY}"
         connection.exec_driver_sql(progress)
         return
     _copy_tables(connection, LOCAL_TABLES | _PROGRESS_TABLES, report)

@@ -25,6 +25,7 @@ from selftuned.transfer.archive import ARCHIVE, Manifest, carried_files, unpack,
 from selftuned.transfer.arrival import Moves, forgotten_sessions, prepare, relocated
 from selftuned.transfer.merge import merge
 from selftuned.transfer.original.adopt import adopt_old_data
+from selftuned.transfer.original.eval_sets import correct_eval_sets
 from selftuned.transfer.original.keepsake import COPY
 from selftuned.transfer.original.rows import find_old_data
 from selftuned.transfer.scratch import Scratch
@@ -59,7 +60,7 @@ def restore(work: Work, request: ImportRequest) -> Imported:
     with runtime.part(Scratch).folder() as scratch:
         if old := find_old_data(source):
             added, warnings = adopt_old_data(work, old)
-            return Imported(source=str(source), added=added, warnings=warnings)
+            return Imported(source=str(source), added=added, warnings=warnings + correct_eval_sets(work))
         if not source.is_file():
             raise unusable(source, "it holds no archive and no logs")
         work.report("Checking the archive")

@@ -11,7 +11,7 @@ from selftuned.runtime.context import Runtime
 
 _OF_THIS_MACHINE = ("agents.environment",)
 # None of these can run a program, send a prompt elsewhere, or start any spending. A new setting is held back.
-_HARMLESS = ("agents.ignored", "loop.paused", "models.timeout_seconds", "models.parallel", "detect.", "watch.")
+_HARMLESS = ("agents.ignored", "loop.paused", "models.timeout_seconds", "models.parallel", "detect.")
 _EXCLUDED = "privacy.excluded_projects"
 
 

@@ -186,6 +186,13 @@ def test_old_data_from_another_machine_is_imported_once_and_stays_forgotten(benc
     assert timeline(bench) == {"table": WHOLE["table"]}
 
 
+def test_a_later_import_with_the_repaired_log_replaces_the_guesses(bench, tmp_path):
+    write_old_home(Home(tmp_path), transcripts=False)
+    for path in (tmp_path / ".selftune", tmp_path, tmp_path / ".selftune"):
+        restore(bench.work(), ImportRequest(path=str(path)))
+    assert timeline(bench) == WHOLE
+
+
 @pytest.mark.parametrize("stride", [7, pytest.param(1, marks=pytest.mark.slow)])
 def test_a_kill_at_any_step_loses_nothing(old, tmp_path, stride):
     write_old_home(old, transcripts=False)

@@ -7,6 +7,7 @@ from selftuned.store.tables.columns import metadata, owned_by, refers_to, requir
 # A row's `standing` says where it came from. Of two reports of one thing, the lower stands.
 FROM_TRANSCRIPT, FROM_FORK, PROVISIONAL = 0, 1, 2
 MOVED_IN = 3  # from the TypeScript selftune: it stands unless a transcript covers its moment
+GUESSED = "guessed:"  # starts the key of a moved-in use that yields to a better one of the same skill
 UNKNOWN_PROMPT = "unknown"  # as a `prompt_key`: the row belongs to its session, and no prompt may be guessed for it
 _PROVISIONAL_ONLY = text(f"standing = {PROVISIONAL}")
 

@@ -8,7 +8,7 @@ from selftuned.agents.claude_code.prompts import typed_text
 from selftuned.agents.protocol import Agent
 from selftuned.agents.records import Activity, Batch, Mode, Prompt, Session, Use
 from selftuned.base.text import digest
-from selftuned.store.tables.timeline import UNKNOWN_PROMPT
+from selftuned.store.tables.timeline import GUESSED, UNKNOWN_PROMPT
 from selftuned.transfer.original.rows import Row
 
 _FIRST_AGENT = "claude_code"  # rows from before there were others name none
@@ -68,7 +68,9 @@ def _uses(session: str, rows: list[Row], prompts: list[Prompt], agent: Agent) ->
         repaired = {row.at: row for row in reported if row.source.endswith("_repair")}
         found += [_use(session, row, _cause(row, prompts), agent) for row in repaired.values()]
         if not repaired:
-            found.append(_use(session, reported[0], UNKNOWN_PROMPT, agent))
+            guess = _use(session, reported[0], UNKNOWN_PROMPT, agent)
+            guess.key = GUESSED + _key(session, guess.name, guess.mode)
+            found.append(guess)
     return found
 
 
