@@ -93,9 +93,11 @@ def calls_for(tasks: Sequence[Task]) -> int:
 
 def measure_lift(work: Work, stage: Stage, content: bytes, tasks: Sequence[Task], sample: int = 0) -> Lift:
     """For any version of SKILL.md. The runs without the skill are paid for once, whatever the version."""
-    sides = zip(
-        tasks, _attempts(work, stage, content, tasks, sample), _attempts(work, stage, None, tasks, sample), strict=True
-    )
+    helped, alone = (attempt_tasks(work, stage, version, tasks, sample) for version in (content, None))
+    return lift_of(tasks, helped, alone)
+
+
+def lift_of(tasks: Sequence[Task], with_skill: Sequence[Attempt], without_skill: Sequence[Attempt]) -> Lift:
     entries = [
         TaskLift(
             query=task.query,
@@ -103,7 +105,7 @@ def measure_lift(work: Work, stage: Stage, content: bytes, tasks: Sequence[Task]
             with_skill=helped,
             without_skill=alone,
         )
-        for task, helped, alone in sides
+        for task, helped, alone in zip(tasks, with_skill, without_skill, strict=True)
     ]
     pairs = [(it.with_skill, it.without_skill) for it in entries]
     pairs = [pair for pair in pairs if None not in (pair[0].passed, pair[1].passed)]
@@ -127,9 +129,13 @@ def measure_lift(work: Work, stage: Stage, content: bytes, tasks: Sequence[Task]
     )
 
 
-def _attempts(work: Work, stage: Stage, content: bytes | None, tasks: Sequence[Task], sample: int) -> list[Attempt]:
+def attempt_tasks(
+    work: Work, stage: Stage, content: bytes | None, tasks: Sequence[Task], sample: int = 0, lead: str = ""
+) -> list[Attempt]:
+    """`lead` goes before each request to the agent, and is kept from the judge."""
     models = work.part(Models)
-    done = perform_all(work, stage, content, [task.query for task in tasks], sample)
+    runs = perform_all(work, stage, content, [lead + task.query for task in tasks], sample)
+    done = {query.removeprefix(lead): run for query, run in runs.items()}
     unchecked = [(task.query, done[task.query]) for task in tasks if not task.assertions and task.query in done]
     batches = [unchecked[start : start + BATCH] for start in range(0, len(unchecked), BATCH)]
     answers = models.each("Judging the answers", lambda batch: _judge(models, stage, batch, sample), batches)

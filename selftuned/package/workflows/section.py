@@ -4,10 +4,8 @@ import re
 
 from selftuned.base.text import counted
 from selftuned.package.workflows.discovery import ARROW, Workflow
+from selftuned.skills.outline import outline
 
-_LINE = re.compile(r"[^\n]*\n|[^\n]+")
-_FENCE = re.compile(r" {0,3}(`{3,}(?!.*`)|~{3,})(.*)")
-_HEADING = re.compile(r" {0,3}(#{1,6})[ \t](.*)")
 _NOT_IN_A_NAME = re.compile(r"[^\w .:+-]")
 
 
@@ -17,7 +15,7 @@ def title_of(workflow: Workflow) -> str:
 
 def with_workflow(body: str, workflow: Workflow) -> str:
     """The same body if it has the workflow already."""
-    headings, open_fence = _outline(body)
+    headings, open_fence = outline(body)
     closed = body  # a section must not land inside a code block that was left open
     if open_fence:
         closed += ("" if body.endswith("\n") else "\n") + f"{open_fence}\n"
@@ -49,18 +47,3 @@ def _gap(text: str) -> str:
     """What it takes to end the text with a blank line."""
     ending = text[-4:].replace("\r", "")
     return "" if not text or ending.endswith("\n\n") else "\n" if ending.endswith("\n") else "\n\n"
-
-
-def _outline(body: str) -> tuple[list[tuple[int, int, str]], str]:
-    """The place, level and text of each heading outside a code block; and the fence of a block that never ends."""
-    headings, open_fence = [], ""
-    for line in _LINE.finditer(body):
-        fence = _FENCE.match(line[0])
-        if open_fence:
-            if fence and fence[1].startswith(open_fence) and not fence[2].strip():
-                open_fence = ""
-        elif fence:
-            open_fence = fence[1]
-        elif heading := _HEADING.match(line[0]):
-            headings.append((line.start(), len(heading[1]), heading[2].strip(" \t\r#").casefold()))
-    return headings, open_fence
