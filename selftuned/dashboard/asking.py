@@ -47,6 +47,12 @@ def page_of(rows: list[Row], request: PageRequest) -> dict[str, Any]:
     return {"rows": rows[(page - 1) * PAGE_SIZE : page * PAGE_SIZE], "page": page, "more": page < pages, "pages": pages}
 
 
+def known_skills(runtime: Runtime) -> Snapshot:
+    """Without another look at the disk, unless the daemon has only just started."""
+    catalogue = runtime.part(Catalogue)
+    return catalogue.latest if catalogue.latest.skills else catalogue.refresh()
+
+
 def skill_keys(snapshot: Snapshot) -> dict[str, str]:
     """By path. A skill's key is its name; its namesakes after the first have `~ID` added."""
     keys: dict[str, str] = {}

@@ -1,5 +1,7 @@
 """Opens and closes the dashboard's port. Get it with `runtime.part(Listener)`."""
 
+import asyncio
+import contextlib
 import errno
 import os
 import socket
@@ -8,7 +10,7 @@ from collections.abc import Callable
 
 import uvicorn
 from pydantic import Field
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from selftuned.base.errors import SelftuneError
 from selftuned.base.views import Request, View
@@ -40,7 +42,12 @@ class _Site(uvicorn.Server):
     def __init__(self, runtime: Runtime, build_app: BuildApp, bound: socket.socket) -> None:
         self.port: int = bound.getsockname()[1]
         self.keys = Keys(runtime.now)
-        app = Guard(build_app(runtime, self.keys), self.keys, self.port)
+        guarded = Guard(build_app(runtime, self.keys), self.keys, self.port)
+
+        async def app(scope: Scope, receive: Receive, send: Send) -> None:
+            with contextlib.suppress(asyncio.CancelledError):  # closing cuts requests short; their jobs go on
+                await guarded(scope, receive, send)
+
         quiet = {"access_log": False, "proxy_headers": False, "server_header": False}
         super().__init__(uvicorn.Config(app, lifespan="off", ws="none", log_config=None, **quiet))  # type: ignore[arg-type]
         self._thread = threading.Thread(target=self.run, args=([bound],), daemon=True)

@@ -13,6 +13,7 @@ from selftuned.runtime.context import Runtime
 
 class ListingsRequest(PageRequest):
     agent: str | None = None
+    fate: Fate | None = None
     project: int = 0  # its place among the agent's projects; 0 is everywhere else
 
 
@@ -33,13 +34,14 @@ class Listing(View):
 
 
 class Listings(Page[Entry]):
-    """The rows are those of one agent: first what it does not show whole, then the longest."""
+    """The rows are those of one agent: those that take the most room first."""
 
     agents: list[Listing]
     agent: str | None
     projects: list[str]  # those that add skills of their own, after an empty one
     project: int
     longest: int
+    troubles: list[Entry]  # for each fate with a remedy, one skill that meets it
 
 
 def page_listings(runtime: Runtime, request: ListingsRequest) -> Listings:
@@ -59,13 +61,15 @@ def page_listings(runtime: Runtime, request: ListingsRequest) -> Listings:
         for name, listed in entries.items()
     ]
     chosen = entries[agent] if agent else []
+    found = [entry for entry in chosen if request.fate in (None, entry.fate) and request.matches(entry.skill)]
     return Listings(
-        **page_of([entry for entry in chosen if request.matches(entry.skill)], request),
+        **page_of(found, request),
         agents=totals,
         agent=agent,
         projects=projects,
         project=project,
         longest=max((entry.characters for entry in chosen), default=0),
+        troubles=list({entry.fate: entry for entry in chosen if entry.note}.values()),
     )
 
 
@@ -81,4 +85,4 @@ def _entries(snapshot: Snapshot, agent: str, cwd: str) -> list[Entry]:
         )
         for skill_id, shown in snapshot.shown(agent, cwd).items()
     ]
-    return sorted(entries, key=lambda entry: (entry.fate == "shown", -entry.characters, entry.skill))
+    return sorted(entries, key=lambda entry: (-entry.characters, entry.skill))

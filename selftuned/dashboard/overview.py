@@ -4,10 +4,11 @@ from sqlalchemy import func, select
 
 from selftuned.base.clock import DAY
 from selftuned.base.views import View
-from selftuned.catalogue.catalogue import Catalogue
+from selftuned.dashboard.asking import known_skills
 from selftuned.dashboard.timeline import combined_rate
 from selftuned.dashboard.versions import MarkedVersion, marked_versions
 from selftuned.detect.evidence import WINDOW_DAYS, counts
+from selftuned.detect.examine import is_behind
 from selftuned.release.proposals import waiting
 from selftuned.reports.skills import Rate
 from selftuned.reports.status import Status, StatusRequest, status
@@ -37,6 +38,7 @@ class Frame(View):
 
     misses: int
     proposals: int
+    behind: bool  # detection has work left
     agents: dict[str, str]  # each one's title, by name
     home: str
 
@@ -59,11 +61,12 @@ def frame(runtime: Runtime) -> Frame:
     return Frame(
         misses=_rate_of_all(runtime).suspected,
         proposals=len(waiting(runtime)),
+        behind=is_behind(runtime, known_skills(runtime)),
         agents={name: agent.title for name, agent in runtime.agents.items()},
         home=runtime.env["HOME"],
     )
 
 
 def _rate_of_all(runtime: Runtime) -> Rate:
-    on_disk = runtime.part(Catalogue).latest.skills
+    on_disk = known_skills(runtime).skills
     return combined_rate([tally for skill_id, tally in counts(runtime).items() if skill_id in on_disk])

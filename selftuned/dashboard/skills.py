@@ -66,7 +66,7 @@ def page_skills(runtime: Runtime, request: SkillPageRequest) -> SkillPage:
 
 def tell_skill(runtime: Runtime, request: SkillStoryRequest) -> SkillStory:
     skill = skill_by_key(runtime, request.skill)
-    report = describe_skill(runtime, SkillRequest(skill_path=str(skill.path), days=request.days))
+    report = describe_skill(runtime, SkillRequest(skill_path=str(skill.path), days=request.days, themes=False))
     since = runtime.now() - request.days * DAY
     misses = list_misses(runtime, MissesRequest(skill_path=str(skill.path), since=since, limit=_MISSES_SHOWN)).misses
     versions = marked_versions(runtime, proposals.c.skill_id == skill.id, limit=_VERSIONS_SHOWN + 1)

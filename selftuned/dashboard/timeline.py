@@ -6,8 +6,7 @@ from itertools import pairwise
 from pydantic import Field
 
 from selftuned.base.views import View
-from selftuned.catalogue.catalogue import Catalogue
-from selftuned.dashboard.asking import WindowRequest, skill_by_key
+from selftuned.dashboard.asking import WindowRequest, known_skills, skill_by_key
 from selftuned.dashboard.drawing import Mark, Point, Shape, day, draw_rate
 from selftuned.detect.evidence import Counts, counts
 from selftuned.release.history import audit_trail
@@ -31,7 +30,7 @@ class Timeline(View):
 
 
 def rate_timeline(runtime: Runtime, request: TimelineRequest) -> Timeline:
-    ids = [skill_by_key(runtime, request.skill).id] if request.skill else list(runtime.part(Catalogue).latest.skills)
+    ids = [skill_by_key(runtime, request.skill).id] if request.skill else list(known_skills(runtime).skills)
     edges, points = _edges(runtime.now(), request.days), []
     for start, end in pairwise(edges):
         found = counts(runtime, start, end)

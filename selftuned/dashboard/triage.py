@@ -16,7 +16,6 @@ from selftuned.dashboard.asking import (
     skill_by_key,
     skill_keys,
 )
-from selftuned.detect.diagnosis import Cause
 from selftuned.detect.labels import LabelRequest, Labels, label
 from selftuned.reports.misses import Miss, MissesRequest, list_misses
 from selftuned.runtime.context import Runtime
@@ -25,7 +24,6 @@ from selftuned.runtime.context import Runtime
 class TriageRequest(PageRequest, WindowRequest):
     show: Literal["suspected", "confirmed", "dismissed", "false_triggers"] = "suspected"
     skill: str | None = None
-    cause: Cause | None = None
 
 
 class MissRow(Miss):
@@ -48,7 +46,6 @@ def page_misses(runtime: Runtime, request: TriageRequest) -> MissPage:
     wanted = MissesRequest(
         skill_path=request.skill and str(skill_by_key(runtime, request.skill).path),
         show=request.show,
-        cause=request.cause,
         search=request.q,
         since=runtime.now() - request.days * DAY,
         limit=PAGE_SIZE,

@@ -7,8 +7,7 @@ from typing import Literal
 from sqlalchemy import ColumnElement, func, select
 
 from selftuned.base.views import View
-from selftuned.catalogue.catalogue import Catalogue
-from selftuned.dashboard.asking import PAGE_SIZE, Page, PageRequest, skill_keys
+from selftuned.dashboard.asking import PAGE_SIZE, Page, PageRequest, known_skills, skill_keys
 from selftuned.release import ledger
 from selftuned.release.history import AuditEntry, audit_trail
 from selftuned.release.ledger import State, Version
@@ -66,7 +65,7 @@ def marked_versions(runtime: Runtime, *wanted: ColumnElement[bool], limit: int, 
         found = [
             ledger.version_of(connection, it) for it in ledger.find(connection, *wanted, limit=offset + limit)[offset:]
         ]
-    snapshot = runtime.part(Catalogue).latest
+    snapshot = known_skills(runtime)
     keys = skill_keys(snapshot)
     return [
         MarkedVersion(

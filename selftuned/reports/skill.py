@@ -35,6 +35,7 @@ _EXAMPLES, _EXAMPLE_LENGTH = 3, 200
 
 class SkillRequest(SkillChoice):
     days: int = Field(WINDOW_DAYS, ge=1, le=36_500)
+    themes: bool = Field(True, description="Group its misses by theme, which can take a second.")
 
 
 class Period(Rate):
@@ -96,7 +97,8 @@ def describe_skill(runtime: Runtime, request: SkillRequest) -> SkillReport:
         trend=_trend([row for row in rows if _tally([row]).chances]),
         periods=_periods(rows, since, request.days * DAY / _PERIODS),
         causes=_causes(snapshot, skill, whole, missed),
-        themes=[] if behind else _themes(runtime, [row.text for row in missed]),  # the worker is busy while behind
+        # While detection is behind, the worker is busy.
+        themes=_themes(runtime, [row.text for row in missed]) if request.themes and not behind else [],
         rivals=_rivals(runtime, skill, since),
         listings=[_listing_cost(snapshot, skill, agent, request.cwd) for agent in skill.agents],
         behind=behind,

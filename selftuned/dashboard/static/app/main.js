@@ -2,7 +2,7 @@
 
 import { card, command, dot, empty, iconButton } from "../kit/components.js";
 import { h, replace } from "../kit/dom.js";
-import { compact, words } from "../kit/format.js";
+import { compact } from "../kit/format.js";
 import { icon } from "../kit/icons.js";
 import { here } from "../kit/places.js";
 import { failure, startRouter } from "../kit/router.js";
@@ -61,7 +61,8 @@ async function loadFrame() {
 }
 
 function showPresence(jobs) {
-  replace(presence, jobs.length ? dot(`${words(jobs[0].kind)}…`, "accent") : dot("Live", "good"));
+  const doing = jobs.length ? "Working" : frame.behind && "Catching up";
+  replace(presence, doing ? dot(`${doing}…`, "accent") : dot("Live", "good"));
   presence.title = jobs[0]?.progress?.message ?? "This page updates by itself.";
 }
 
@@ -81,9 +82,10 @@ addEventListener("resize", () => {
 listenForKeys();
 stayLive(
   first?.revision,
-  ({ jobs }, changed) => {
+  async ({ jobs }, changed) => {
+    if (changed) await update();
+    else if (here().path === "/activity") await show(); // for the progress of its jobs
     showPresence(jobs);
-    return changed ? update() : jobs.length && here().path === "/activity" && show();
   },
   (problem) => {
     replace(presence, dot(problem.code === "LOCKED" ? "Locked" : "Offline", "bad"));

@@ -1,6 +1,6 @@
 // Pieces that several pages show.
 
-import { button, card, dot, empty, notice } from "../kit/components.js";
+import { button, card, dot, empty } from "../kit/components.js";
 import { h } from "../kit/dom.js";
 import { chart } from "../kit/figures.js";
 import { toast } from "../kit/overlays.js";
@@ -26,10 +26,8 @@ export function timelineCard({ drawing, caption }) {
   return card(title, h("div.row.legend.muted", keys), chart(drawing, caption));
 }
 
-export const catchingUp = (behind) => behind && notice("accent", "selftune is still reading your history, so these figures will move.");
-
 export function nothingMatches(q) {
-  const next = h("a.button", { href: refine({ q: null, page: null, status: null, cause: null }) }, "Clear the search");
+  const next = h("a.button", { href: refine({ q: null, page: null, status: null, fate: null }) }, "Clear the search");
   return empty({ symbol: "search", title: q ? `Nothing matches “${q}”` : "Nothing matches", next });
 }
 

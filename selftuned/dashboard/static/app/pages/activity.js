@@ -9,7 +9,7 @@ import { skillLink, state } from "../labels.js";
 import { loopState } from "../parts.js";
 import { refresh } from "../state.js";
 
-const TASKS = { sync: "Read new sessions", run: "Run the loop", watch: "Check live changes" };
+const TASKS = { sync: "Read new sessions", run: "Run the loop", watch: "Check live changes", backup: "Back up the database" };
 const STARTERS = { user: "Started by you", schedule: "On schedule", correction: "After your correction" };
 
 export const activity = {
@@ -21,7 +21,7 @@ export const activity = {
     return [
       pageHeader({ title: "Activity", lead: "What selftune is doing, and what it did while you were away.", actions }),
       !bill.autonomy && notice("neutral", prose("selftune calls no model and changes no skill by itself. `selftune init` turns the loop on.")),
-      h("div.columns", runList(runs), h("div.stack", jobList(jobs), schedule(timetable))),
+      h("div.columns", runList(runs), h("div.stack", jobList(jobs), bill.autonomy && !bill.paused && schedule(timetable))),
     ];
   },
 };
@@ -47,7 +47,7 @@ function jobList(jobs) {
     const running = job.state === "running";
     const cancel = button("Cancel", () => post(`/jobs/${id}/cancel`).then(refresh), { key: `cancel ${id}` });
     return item({
-      title: h("span.row", words(job.kind), job.state !== "done" && state(job.state)),
+      title: h("span.row", job.kind === "orchestrate" ? "Run" : words(job.kind), job.state !== "done" && state(job.state)),
       detail: running
         ? [progress?.message, progress?.total > 0 && h("span.row.progress", meter(progress.done / progress.total))]
         : job.state === "failed" && prose(`${error.message} ${error.suggestion}`),

@@ -6,7 +6,7 @@ import { icon } from "../../kit/icons.js";
 import { link } from "../../kit/places.js";
 import { get } from "../api.js";
 import { state } from "../labels.js";
-import { catchingUp, loadTimeline, loopState, syncButton, timelineCard } from "../parts.js";
+import { loadTimeline, loopState, syncButton, timelineCard } from "../parts.js";
 import { gain } from "../version.js";
 
 const SEVERITY_TONES = { critical: "bad", warning: "warn", info: "neutral" };
@@ -25,7 +25,6 @@ export const overview = {
     }
     return [
       header,
-      catchingUp(status.behind),
       headline(data),
       h("div.columns.level", concerns(data), improvements(data.changes)),
       timelineCard(timeline),
@@ -36,10 +35,10 @@ export const overview = {
 
 function welcome({ skills }) {
   const found = Object.values(skills).reduce((sum, count) => sum + count);
-  const text = `selftune sees ${counted(found, "skill")} and no session yet. Once you have used an agent, this page shows where a skill stayed silent, and why.`;
+  const text = `selftune sees ${found ? `${counted(found, "skill")} and` : "no skill and"} no session yet. Once you have used an agent, this page shows where a skill stayed silent, and why.`;
   const steps = [
     { title: "Observe your agents from now on", detail: "Installs the hooks, and says what the loop may spend.", aside: command("selftune init") },
-    { title: "See it work first", detail: "A made-up history, which touches nothing of yours.", aside: command("selftune demo") },
+    { title: "See it work first", detail: "A made-up history, which touches nothing of yours.", aside: command("selftune demo --dashboard") },
   ];
   return card(null, null, empty({ symbol: "skill", tone: "accent", title: "Nothing has been recorded yet", text, next: syncButton() }), h("div.steps", list(steps.map(item))));
 }
@@ -66,7 +65,9 @@ function concerns({ status, more_concerns: more }) {
     const title = `${counted(status.suspected, "suspected miss", "suspected misses")} to confirm or dismiss.`;
     rows.push(item({ href: "#/triage", symbol: "inbox", tone: "accent", title, aside: onward }));
   }
-  const calm = empty({ symbol: "check", tone: "good", title: "Nothing needs you", text: "Misses and proposals appear here as they come." });
+  const calm = status.behind
+    ? empty({ symbol: "clock", title: "Reading your history", text: "This page updates by itself." })
+    : empty({ symbol: "check", tone: "good", title: "Nothing needs you", text: "Misses and proposals appear here as they come." });
   return card("Needs you", more > 0 && h("a.link", { href: "#/skills" }, `${number(more)} more`), rows.length ? list(rows) : calm);
 }
 

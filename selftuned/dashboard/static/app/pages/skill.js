@@ -7,7 +7,7 @@ import { link } from "../../kit/places.js";
 import { table } from "../../kit/table.js";
 import { get, post } from "../api.js";
 import { asRate, cause, fate, HEALTH_TONES, skillLink, state, windowTabs } from "../labels.js";
-import { catchingUp, loadTimeline, timelineCard } from "../parts.js";
+import { loadTimeline, timelineCard } from "../parts.js";
 import { agentTitle, refresh, shortPath } from "../state.js";
 import { versionCard } from "../version.js";
 
@@ -28,7 +28,6 @@ export const skill = {
         lead: description || "It has no description.",
         actions: [windowTabs(), button("Improve", () => improve(key, name), { kind: "primary" })],
       }),
-      catchingUp(report.behind),
       headline(report),
       timelineCard(timeline),
       h("div.columns", h("div.stack", causes(report, inbox), latestMisses(story.misses, inbox)), h("div.stack", types(report, inbox), rivals(report), whereabouts(story))),

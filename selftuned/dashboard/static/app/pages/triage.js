@@ -6,7 +6,7 @@ import { here, link, refine } from "../../kit/places.js";
 import { pager } from "../../kit/table.js";
 import { get, post } from "../api.js";
 import { cause, skillLink, windowTabs } from "../labels.js";
-import { catchingUp, nothingMatches } from "../parts.js";
+import { nothingMatches } from "../parts.js";
 import { agentTitle, refresh } from "../state.js";
 
 const VIEWS = {
@@ -21,6 +21,7 @@ const BASES = { label: "Your label", correction: "Your correction", judge: "The 
 const ruled = new Set(); // hidden at once, before the daemon has answered
 const undoable = [];
 let selected = null;
+let returning = null; // undone, and to be selected as soon as it is listed again
 let paint;
 let sending = Promise.resolve();
 
@@ -28,7 +29,7 @@ const keyOf = (miss) => `${miss.prompt_id} ${miss.skill_key}`;
 
 addEventListener("hashchange", () => {
   ruled.clear();
-  selected = null;
+  selected = returning = null;
 });
 
 export const triage = {
@@ -50,21 +51,21 @@ export const triage = {
     const filter = query.skill && h("a.button", { href: refine({ skill: null, page: null }), title: "Show every skill" }, `${query.skill}  ×`);
     return [
       pageHeader({ title: "Triage", lead: "Your word outranks the judge's, and teaches the matcher.", actions: [undoing, windowTabs()] }),
-      catchingUp(data.behind),
       h("div.row.spread", h("div.row", views, filter), searchField("Search prompts")),
       body,
     ];
   },
 };
 
-function nothing({ more }, { q, show = "suspected" }) {
-  if (more) return empty({ symbol: "clock", title: "Fetching more" });
+function nothing({ more, behind }, { q, show = "suspected" }) {
+  if (more || behind) return empty({ symbol: "clock", title: "Looking for more", text: "This page updates by itself." });
   const [, title, text] = VIEWS[show];
   return q ? nothingMatches(q) : empty({ symbol: "check", tone: "good", title, text });
 }
 
 function inbox(rows, data) {
   const linked = rows.find((miss) => String(miss.prompt_id) === here().query.prompt);
+  if (rows.some((miss) => keyOf(miss) === returning)) [selected, returning] = [returning, null];
   const current = rows.find((miss) => keyOf(miss) === selected) ?? linked ?? rows[0];
   selected = keyOf(current);
   const line = (miss) =>
@@ -106,7 +107,7 @@ function detail(miss, previous, next) {
 }
 
 function select(miss) {
-  selected = miss && keyOf(miss);
+  [selected, returning] = [miss && keyOf(miss), null];
   paint();
   const list = document.querySelector(".miss[aria-current]");
   const ruling = document.querySelector(".ruling");
@@ -133,8 +134,8 @@ async function undo() {
   paint();
   await send(miss, miss.evidence === "label" ? miss.state === "confirmed" : null);
   ruled.delete(keyOf(miss));
+  returning = keyOf(miss);
   paint();
-  selected = keyOf(miss);
   toast("Undone.");
   refresh();
 }
