@@ -98,6 +98,21 @@ def test_repeated_misses_do_not_become_ordinary():
     assert suspects(matcher, ordinary) == [None] * len(ordinary)
 
 
+@pytest.mark.parametrize("chores", [0, 10, 150])
+def test_misses_of_a_vague_skill_are_shortlisted_however_usual_they_are(chores):
+    topics = [f"{a} {b}" for a in ("the spring", "our partner", "the mobile") for b in ("launch", "survey", "outage")]
+    asks = ["bill the client for", "chase the late payment for", "work out the tax we charge on"]
+    misses = [f"{ask} {topic}" for ask in asks for topic in topics]
+    body = "# ledger\n\n```sh\nmake test\n```\n\n1. Bill a client, with the tax to charge.\n2. Chase any late payment."
+    vague = SkillProfile(3, "ledger", "Office things.", body, [f"use the ledger skill for {it}" for it in topics[:3]])
+    ordinary = [f"{chore} in {topic}" for topic in topics for chore in ORDINARY][:chores]
+    matcher = Matcher([SLIDES, vague], [*misses, *ordinary])
+    assert all(best.skill_id == 3 and best.score >= SHORTLIST for best, *_ in matcher.rank(misses))
+    assert suspects(matcher, ordinary) == [None] * len(ordinary)
+    dismissed = Matcher([SLIDES, replace(vague, not_needed=misses[:1])], [*misses, *ordinary])
+    assert dismissed.rank(misses[:1])[0][0].score < SHORTLIST
+
+
 def test_triggers_and_the_body_teach_what_the_description_omits():
     prompt = "get the dunning letter out to the debtor"
     plain, *taught = (

@@ -1,15 +1,16 @@
 """Scores prompts against skills. docs/matcher.md explains the method."""
 
-import re
 from collections import defaultdict
 from itertools import chain, islice, zip_longest
 
 import numpy as np
 
+from selftuned.detect.matcher.purpose import Purposes, prose, summary
 from selftuned.detect.matcher.ridge import Ridge
 from selftuned.detect.matcher.space import BATCH, Space, one_thread, unit
-from selftuned.detect.matcher.types import Match, SkillProfile
-from selftuned.detect.matcher.words import TEXT_LIMIT, Floats
+from selftuned.detect.matcher.types import SHORTLIST, Match, SkillProfile
+from selftuned.detect.matcher.words import Floats
+from selftuned.detect.taxonomy import names_skill
 
 BACKGROUND_LIMIT = 2000
 EXAMPLES_PER_SKILL = 40
@@ -24,14 +25,7 @@ _LABELLED_DOUBT, _BACKGROUND_DOUBT = 0.5, 5.0
 _LIKELY_MISS = 0.45
 _REPEAT = 0.6
 _NEIGHBOURS = 8
-_SENTENCE_END = re.compile(r"(?<=[.;])\s+")
-_EXCLUSION = re.compile(r"\b(instead(?! of)|do not (use|trigger)|don't (use|trigger)|not for|never use)\b", re.I)
-
-
-def _summary(skill: SkillProfile) -> str:
-    """Return the name and description, less the sentences that say what the skill is not for."""
-    first, *rest = _SENTENCE_END.split(skill.description[:TEXT_LIMIT])
-    return " ".join([skill.name, first, *(sentence for sentence in rest if not _EXCLUSION.search(sentence))])
+_CLOSE = 0.35
 
 
 def _share_out(prompts: list[list[str]]) -> list[tuple[int, str]]:
@@ -93,9 +87,18 @@ class Matcher:
         return self._evidence(self._space.encode(prompts) @ self._rows.T)
 
     def _learn(self, groups: list[list[SkillProfile]], background: list[str]) -> None:
-        needed = _share_out([[text for skill in group for text in skill.needed] for group in groups])
+        # A prompt that names the skill need not say what the skill does, so its other words would mislead.
+        needed = _share_out(
+            [
+                [text for skill in group for text in skill.needed if not names_skill(text, skill.name)]
+                for group in groups
+            ]
+        )
         dismissed = _share_out([[text for skill in group for text in skill.not_needed] for group in groups])
-        summaries = [" ".join(dict.fromkeys(map(_summary, group))) for group in groups]
+        described = [list(dict.fromkeys(chain(*map(summary, group)))) for group in groups]
+        explained = prose([group[0].body for group in groups])
+        self._purposes = Purposes([[*a, *b] for a, b in zip(described, explained, strict=True)])
+        summaries = [" ".join(sentences) for sentences in described]
         texts = [*summaries, *(text for _, text in needed), *background]
         self._space = Space(texts)
         self._dismissed = self._space.encode([text for _, text in dismissed])
@@ -105,8 +108,10 @@ class Matcher:
         labelled = len(self._owners)
 
         rows = self._space.encode(texts)
-        bodies = self._space.encode([group[0].body[:TEXT_LIMIT] for group in groups])
-        rows[: len(groups)] = unit(rows[: len(groups)] + _BODY_SHARE * bodies)
+        bodies = self._space.encode([" ".join(sentences) for sentences in explained])
+        # The less a description says, the more the body must.
+        shares = np.array([[max(_BODY_SHARE, 1.5 - len(text) / 100)] for text in summaries], np.float32)
+        rows[: len(groups)] = unit(rows[: len(groups)] + shares * bodies)
         similarity = rows @ rows.T
         kept = [*range(labelled), *_without_repeats(similarity, labelled)]
         self._rows, similarity = rows[kept], similarity[np.ix_(kept, kept)]
@@ -159,7 +164,12 @@ class Matcher:
         masks = {offer: np.array([bool(ids) for ids in groups], np.float32) for offer, groups in listed.items()}
         rows = self._space.encode(prompts)
         similarity = rows @ self._rows.T
-        scores = _chances(self._evidence(similarity), np.array([masks[offer] for offer in available]))
+        offered = np.array([masks[offer] for offer in available])
+        scores = _chances(self._evidence(similarity), offered)
+        # However usual such prompts are, a judge must see one that is close to what a skill says it does.
+        closeness = self._purposes.closeness(prompts) * offered
+        is_close = (closeness >= _CLOSE) & (closeness == closeness.max(1, keepdims=True))
+        scores = np.maximum(scores, is_close * SHORTLIST * closeness / _CLOSE)
         scores *= self._undismissed(rows, similarity)
         ranked = []
         for row, offer in zip(scores, available, strict=True):
