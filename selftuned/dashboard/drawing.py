@@ -1,5 +1,6 @@
 """Draws a rate over time. The result has no colours of its own: the stylesheet gives them, for light and dark."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -38,7 +39,8 @@ class Shape(View):
     children: list["Shape"]
 
 
-def draw_rate(points: Sequence[Point], marks: Sequence[Mark], edges: Sequence[float], width: int) -> Shape:
+@functools.lru_cache(maxsize=8)  # a live update seldom changes the picture
+def draw_rate(points: tuple[Point, ...], marks: tuple[Mark, ...], edges: tuple[float, ...], width: int) -> Shape:
     """`edges` are the times at which periods meet, the first and last included. There is at least one point."""
     import pygal
 

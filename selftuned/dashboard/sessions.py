@@ -61,7 +61,8 @@ class SessionStory(Page[Exchange]):
 def page_sessions(runtime: Runtime, request: PageRequest) -> SessionPage:
     query = select(sessions).order_by(sessions.c.ended_at.desc(), sessions.c.id.desc())
     if request.q.strip():
-        query = query.where(sessions.c.id.in_(_holding(request.q.split())))
+        query = select(sessions).where(sessions.c.id.in_(_holding(request.q.split())))
+        query = query.order_by((sessions.c.ended_at + 0).desc())  # with the sum, SQLite sorts only what it found
     with runtime.db.read() as connection:
         found = describe_sessions(connection, query.offset(request.offset).limit(PAGE_SIZE + 1))
         missed = select(prompts.c.session_id, func.count()).join(findings).where(text(IS_MISS))

@@ -2,7 +2,10 @@
 
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Literal
+
+from sqlalchemy import text
 
 from selftuned.base.clock import DAY
 from selftuned.base.text import shorten
@@ -10,11 +13,12 @@ from selftuned.base.views import View
 from selftuned.catalogue.catalogue import Catalogue
 from selftuned.dashboard.asking import Page, PageRequest, WindowRequest, page_of, skill_by_key, skill_keys
 from selftuned.dashboard.versions import MarkedVersion, marked_versions
-from selftuned.detect.evidence import Health
-from selftuned.reports.misses import Miss, MissesRequest, list_misses
+from selftuned.detect.evidence import EVIDENCE, Health, read_evidence
+from selftuned.reports.misses import Miss, describe_miss
 from selftuned.reports.skill import SkillReport, SkillRequest, describe_skill
 from selftuned.reports.skills import SkillsRequest, SkillSummary, list_skills
 from selftuned.runtime.context import Runtime
+from selftuned.store.tables.detection import IS_MISS, findings
 from selftuned.store.tables.releases import proposals
 
 _VERSIONS_SHOWN = 5
@@ -68,13 +72,14 @@ def tell_skill(runtime: Runtime, request: SkillStoryRequest) -> SkillStory:
     skill = skill_by_key(runtime, request.skill)
     report = describe_skill(runtime, SkillRequest(skill_path=str(skill.path), days=request.days, themes=False))
     since = runtime.now() - request.days * DAY
-    misses = list_misses(runtime, MissesRequest(skill_path=str(skill.path), since=since, limit=_MISSES_SHOWN)).misses
+    missed = EVIDENCE.where(findings.c.skill_id == skill.id, findings.c.at >= since, text(IS_MISS))
+    misses = read_evidence(runtime, missed.limit(_MISSES_SHOWN))
     versions = marked_versions(runtime, proposals.c.skill_id == skill.id, limit=_VERSIONS_SHOWN + 1)
     snapshot = runtime.part(Catalogue).latest
     others = {str(it.path) for it in snapshot.skills.values() if it.name == skill.name and it.id != skill.id}
     return SkillStory(
         report=report,
-        misses=[miss.model_copy(update={"prompt": shorten(miss.prompt, _LINE)}) for miss in misses],
+        misses=[describe_miss(snapshot, replace(miss, text=shorten(miss.text, _LINE))) for miss in misses],
         versions=versions[:_VERSIONS_SHOWN],
         more_versions=len(versions) > _VERSIONS_SHOWN,
         namesakes={path: key for path, key in skill_keys(snapshot).items() if path in others},

@@ -43,7 +43,7 @@ def rate_timeline(runtime: Runtime, request: TimelineRequest) -> Timeline:
         return Timeline(drawing=None)
     marks = _marks(runtime, ids[0] if request.skill else None, edges[0])
     caption = ". ".join(it.note for it in points + marks)
-    return Timeline(drawing=draw_rate(points, marks, edges, request.width), caption=caption)
+    return Timeline(drawing=draw_rate(tuple(points), tuple(marks), tuple(edges), request.width), caption=caption)
 
 
 def combined_rate(tallies: list[Counts]) -> Rate:

@@ -14,11 +14,14 @@ import statistics
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
+
+import psutil
 
 from tests.box import Box
 from tests.dashboard.site import log_in
 
-ROUNDS = 25
+ROUNDS = 50
 HOURS_APART = 0.75
 ORIGINAL_SHARE = 0.043 / 2.4  # the TypeScript selftune's overview, as a share of the same pass
 SKILLS = {
@@ -72,16 +75,39 @@ def serving(prepare):
             with contextlib.closing(log_in(box)) as client:
                 while client.get("/frame").json()["behind"]:
                     time.sleep(1)
+                client.daemon = psutil.Process(box.json("daemon", "status")["pid"])
                 yield client
         finally:
             box.run("daemon", "stop")
 
 
-def fetch(client, paths):
-    """Milliseconds and bytes."""
-    start = time.perf_counter()
-    size = sum(len(client.get(path).raise_for_status().content) for path in paths)
-    return (time.perf_counter() - start) * 1000, size
+class Timing(NamedTuple):
+    """In milliseconds. The daemon's processor time holds up better on a busy machine."""
+
+    first: float
+    median: float
+    processor: float
+    kilobytes: float
+
+
+def time_page(clients, paths):
+    """The clients take turns, so that all meet the same load."""
+
+    def visit(client):
+        start = time.perf_counter()
+        size = sum(len(client.get(path).raise_for_status().content) for path in paths)
+        return (time.perf_counter() - start) * 1000, size
+
+    def used(client):
+        return sum(client.daemon.cpu_times()[:2]) * 1000
+
+    firsts = [visit(client) for client in clients]
+    before = [used(client) for client in clients]
+    rounds = zip(*([visit(client)[0] for client in clients] for _ in range(ROUNDS)), strict=True)
+    return [
+        Timing(first, statistics.median(times), (used(client) - start) / ROUNDS, size / 1000)
+        for client, (first, size), start, times in zip(clients, firsts, before, rounds, strict=True)
+    ]
 
 
 def compare_histories(sessions, skills):
@@ -89,13 +115,12 @@ def compare_histories(sessions, skills):
         serving(lambda box: write_history(box, sessions, skills)) as small,
         serving(lambda box: write_history(box, sessions * 10, skills)) as large,
     ):
-        print(f"{'ms':20}{sessions:>8,}{sessions * 10:>8,}{'ratio':>7}{'kB':>7}   first visit")
+        print(f"Milliseconds at {sessions:,} and {sessions * 10:,} sessions, and their ratio.")
+        print(f"{'':20}{'first':>22}{'median':>22}{'processor':>22}{'kB':>7}")
         for page, paths in PAGES.items():
-            # In turns, so that both meet the same load on the machine.
-            first, *rounds = [[fetch(client, paths) for client in (small, large)] for _ in range(ROUNDS)]
-            few, many = (statistics.median(took for took, _ in side) for side in zip(*rounds, strict=True))
-            cold = f"{first[0][0]:8.0f}{first[1][0]:6.0f}"
-            print(f"{page:20}{few:8.1f}{many:8.1f}{many / few:7.2f}{first[1][1] / 1000:7.1f}{cold}")
+            few, many = time_page([small, large], paths)
+            columns = "".join(f"{a:8.1f}{b:8.1f}{b / a:6.2f}" for a, b in zip(few[:3], many[:3], strict=True))
+            print(f"{page:20}{columns}{many.kilobytes:7.1f}")
 
 
 def compare_with_original(home):
@@ -112,9 +137,10 @@ def compare_with_original(home):
         yardstick = (time.process_time() - start) * 1000
         print(f"json.loads over the history: {yardstick:,.0f} ms")
         for name, paths in {"overview": ["/overview"], "with its chart": PAGES["overview"]}.items():
-            took, size = map(statistics.median, zip(*(fetch(client, paths) for _ in range(ROUNDS)), strict=True))
-            share = took / yardstick / ORIGINAL_SHARE
-            print(f"{name}: {took:.1f} ms, {size / 1000:.1f} kB, {share:.2f} of the original's time")
+            (timing,) = time_page([client], paths)
+            for kind, took in {"median": timing.median, "processor": timing.processor}.items():
+                share = took / yardstick / ORIGINAL_SHARE
+                print(f"{name}, {timing.kilobytes:.1f} kB, {kind}: {took:.1f} ms, {share:.2f} of the original's time")
 
 
 if __name__ == "__main__":

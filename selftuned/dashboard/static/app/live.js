@@ -3,6 +3,7 @@
 import { get } from "./api.js";
 
 const CALM_MS = 400; // between updates, however busy the daemon is
+const LONGEST_PAUSE_MS = 3000;
 const LONGEST_RETRY_MS = 30000;
 
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
@@ -22,9 +23,10 @@ export async function stayLive(seen, onBeat, onLost) {
     poll = new AbortController();
     try {
       const beat = await get("/pulse", { seen }, poll.signal);
+      const start = Date.now();
       await onBeat(beat, beat.revision !== seen);
       [seen, retry] = [beat.revision, CALM_MS];
-      await sleep(CALM_MS);
+      await sleep(Math.min(CALM_MS + 3 * (Date.now() - start), LONGEST_PAUSE_MS)); // a slow page asks less often
     } catch (problem) {
       if (poll.signal.aborted) continue;
       onLost(problem);

@@ -4,4 +4,6 @@ export const frame = { agents: {}, home: "" };
 
 export const refresh = () => dispatchEvent(new Event("stale"));
 export const agentTitle = (name) => frame.agents[name] ?? name;
-export const shortPath = (path) => (frame.home && path.startsWith(`${frame.home}/`) ? `~${path.slice(frame.home.length)}` : path);
+
+/** A path, or a sentence that holds one, with ~ for the home folder. */
+export const shortPath = (text) => (frame.home ? ` ${text}`.replaceAll(` ${frame.home}/`, " ~/").slice(1) : text);

@@ -43,7 +43,7 @@ function budget({ agent, characters, budget, fates, short }, current) {
 }
 
 function trouble({ skill, note }, others) {
-  return notice("warn", h("strong", skill, others > 0 && ` and ${number(others)} more`, ". "), prose(note));
+  return notice("warn", h("strong", skill, others > 0 && ` and ${number(others)} more`, ". "), prose(shortPath(note)));
 }
 
 function projects({ projects, project }) {

@@ -59,7 +59,7 @@ function headline({ skill, trend }) {
 }
 
 function causes({ causes, skill }, inbox) {
-  const rows = causes.map((it) => h("div.item", h("div.grow", h("div.name", cause(it.cause)), h("div.muted.small", prose(it.remedy))), h("span.number", counted(it.misses, "miss", "misses"))));
+  const rows = causes.map((it) => h("div.item", h("div.grow", h("div.name", cause(it.cause)), h("div.muted.small", prose(shortPath(it.remedy)))), h("span.number", counted(it.misses, "miss", "misses"))));
   const aside = skill.suspected > 0 && h("a.link", { href: inbox() }, `Triage ${number(skill.suspected)} suspected`);
   const none = empty({ symbol: "check", tone: skill.chances ? "good" : "neutral", title: "No miss in this period" });
   return card("Why it stayed silent", aside, rows.length ? list(rows) : none);
@@ -91,7 +91,7 @@ function rivals({ rivals }) {
 function whereabouts({ report: { skill, listings }, namesakes }) {
   const seen = listings.map((it) => [
     agentTitle(it.agent),
-    [fate(it.fate), it.characters > 0 && h("span.muted.small", ` · ${counted(it.characters, "character")}`), it.note && h("div.muted.small", prose(it.note))],
+    [fate(it.fate), it.characters > 0 && h("span.muted.small", ` · ${counted(it.characters, "character")}`), it.note && h("div.muted.small", prose(shortPath(it.note)))],
   ]);
   const copies = Object.entries(namesakes).map(([path, key]) => ["Same name", h("a.link", { href: link(["skills", key]) }, shortPath(path))]);
   const unseen = ["Agents", !seen.length && "None finds it"];

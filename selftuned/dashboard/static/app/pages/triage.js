@@ -7,7 +7,7 @@ import { pager } from "../../kit/table.js";
 import { get, post } from "../api.js";
 import { cause, skillLink, windowTabs } from "../labels.js";
 import { nothingMatches } from "../parts.js";
-import { agentTitle, refresh } from "../state.js";
+import { agentTitle, refresh, shortPath } from "../state.js";
 
 const VIEWS = {
   suspected: ["Suspected", "Nothing to triage", "When a prompt looks like a skill's job and the skill stays silent, it lands here."],
@@ -96,7 +96,7 @@ function detail(miss, previous, next) {
       h("blockquote.quoted", { tabindex: 0, "data-key": `prompt ${keyOf(miss)}` }, miss.prompt, miss.cut && "…"),
       facts([
         ["The skill", h("span.quoted", miss.purpose)],
-        ["Cause", miss.remedy && [cause(miss.cause), miss.rival && [": ", skillLink(miss.rival)], h("div.muted.small", prose(miss.remedy))]],
+        ["Cause", miss.remedy && [cause(miss.cause), miss.rival && [": ", skillLink(miss.rival)], h("div.muted.small", prose(shortPath(miss.remedy)))]],
         ["Rests on", BASES[miss.evidence] ?? `The local matcher, with a score of ${miss.score.toFixed(2)}`],
         ["Type", words(miss.type)],
         ["Typed in", [h("a.link", { href: session }, agentTitle(miss.agent)), ", ", when(miss.at)]],
