@@ -70,6 +70,9 @@ def test_misses_are_found_and_fixed_and_a_bad_change_is_undone(user, box):
 
 def test_a_correction_leads_to_a_proven_deploy_with_no_command(user, box):
     before = user.skill.read_bytes()
+    shell, box.env = box.env, box.env | {"PATH": "/usr/bin:/bin"}  # as a service manager would start it
+    box.text("daemon", "restart")
+    box.env = shell
     user.say(*topics.prompts("pptx", 1))
     user.say("why didn't you use the pptx skill?", "--continue")
 

@@ -60,6 +60,7 @@ def test_run_runs_pause_and_resume(box, model_server):
     assert "deployed" in box.text("runs")
     assert "4 of 4 prompts went wrong" in box.text("runs", 1)
     assert "paused" in box.text("pause")
+    assert "paused" in box.text("status")
     assert "run" not in [task["name"] for task in box.json("run", "--due")["tasks"] if task["job_id"]]
     assert "may spend" in box.text("resume")
     assert "run" in [task["name"] for task in box.json("run", "--due")["tasks"] if task["job_id"]]
@@ -102,3 +103,17 @@ def test_500_stops_hold_the_cap_across_a_restart(box, model_server):
         eventually(lambda: len(get(box, "/runs?all=true")["runs"]) == life, 60)  # noqa: B023
     assert [job["kind"] for job in get(box, "/jobs")["jobs"]].count("orchestrate") == 2
     assert 0 < len(model_server.requests) <= 40
+
+
+@pytest.mark.parametrize("folder", [".local/bin", ".nvm/versions/node/v22.1.0/bin"])
+def test_a_daemon_with_a_bare_path_finds_the_agent_and_its_node(box, folder):
+    programs = {"claude": "#!/usr/bin/env node\n", "node": f"#!/bin/sh\ntouch {box.home}/ran\n"}
+    (box.home / folder).mkdir(parents=True)
+    for name, text in programs.items():
+        (box.home / folder / name).write_text(text)
+        (box.home / folder / name).chmod(0o700)
+    set_up(box, "")
+    for prompt in topics.prompts("pptx", 4):
+        box.add_session([prompt])
+    assert box.json("run")["llmCalls"]
+    assert (box.home / "ran").exists()

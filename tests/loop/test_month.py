@@ -16,7 +16,7 @@ from selftuned.skills.frontmatter import read_skill
 from selftuned.store.tables.daemon import model_calls
 from tests.loop import topics
 
-CALLS, TOKENS = 60, 400_000
+CALLS, TOKENS = 50, 300_000
 CONTRARY = "lens"  # the agent half likes its first description and hates any other, whatever the proof said
 ASLEEP = {5, 6, 12, 13, 19, 20, 21, 22}
 FAILURES = {2: 500, 3: 500, 9: "nonsense", 15: "usage_limit", 25: 401}
@@ -24,11 +24,11 @@ FAILURES = {2: 500, 3: 500, 9: "nonsense", 15: "usage_limit", 25: 401}
 
 def work_a_while(bench, paths, chance):
     listing = {name: read_skill(path.read_bytes()).description for name, path in paths.items()}
-    for name in [CONTRARY, CONTRARY, *chance.sample(list(topics.TOPICS), 3)]:
+    for name in [*[CONTRARY] * 3, *chance.sample(list(topics.TOPICS), 4)]:
         (prompt,) = topics.prompts(name, 1, chance.random())
         fired = pick(prompt, listing)
         if name == CONTRARY:
-            fired = name if listing[name] == topics.vague(CONTRARY) and chance.random() < 0.6 else None
+            fired = name if listing[name] == topics.vague(CONTRARY) and chance.random() < 0.65 else None
         complaint = [f"why didn't you use the {name} skill?"] if not fired and chance.random() < 0.1 else []
         bench.add_session([(prompt, fired), *complaint])
 
@@ -39,31 +39,34 @@ def test_a_month_keeps_the_caps_and_flips_no_skill(loop, bench):
     paths = {name: loop.add(name) for name in topics.TOPICS}
     for number in range(30):
         bench.add_skill(f"team-{number}", f"Checklist number {number} of the release rota.")
+    for prompt in topics.prompts(CONTRARY, 15):
+        bench.add_session([(prompt, CONTRARY)])
+    for seed in range(3):
+        loop.correct(CONTRARY, seed)
     bench.sync()
     for day in range(30):
         loop.server.recover()
         if day in FAILURES:
             loop.server.fail(FAILURES[day])
-        for hours in (24,) if day in ASLEEP else (17, 7):
-            bench.clock.advance(hours * HOUR - 60)
-            if day not in ASLEEP:
-                work_a_while(bench, paths, chance)
-                bench.clock.advance(60)
-                run_due(bench.runtime)
-                if day % 10 == 7 and hours == 17:
-                    bench.restart()  # in the middle of the run
-                loop.finish_jobs()
+        bench.clock.advance(chance.uniform(20, 28) * HOUR)
+        if day not in ASLEEP:
+            work_a_while(bench, paths, chance)
+            run_due(bench.runtime)
+            if day % 10 == 7:
+                bench.restart()  # in the middle of the run
+            loop.finish_jobs()
 
     with bench.runtime.db.read() as connection:
         calls = connection.execute(select(model_calls)).all()
     days = [[other for other in calls if call.at - DAY < other.at <= call.at] for call in calls]
     assert len(loop.server.requests) <= len(calls)
-    assert CALLS / 2 < max(map(len, days)) <= CALLS
+    assert max(map(len, days)) <= CALLS
     assert max(sum(call.tokens for call in day) for day in days) <= TOKENS
 
-    changes = list_runs(bench.runtime, RunsRequest(limit=1000)).changes[::-1]
+    account = list_runs(bench.runtime, RunsRequest(limit=1000))
+    assert any("Put off" in run.summary for run in account.runs)  # there was more to do than the cap allowed
+    changes = account.changes[::-1]
     of_skill = {name: [it for it in changes if it.skill_name == name] for name in paths}
-    print(len(calls), max(map(len, days)), {n: [(i.action, i.at.day) for i in c] for n, c in of_skill.items()})
     assert [it.action for it in of_skill.pop(CONTRARY)] == ["deployed", "rolled_back"]
     assert read_skill(paths[CONTRARY].read_bytes()).description == topics.vague(CONTRARY)
     assert {it.action for it in itertools.chain(*of_skill.values())} == {"deployed"}

@@ -12,6 +12,7 @@ from selftuned.loop.selection import rank_skills
 from selftuned.models.budget import Budget
 from selftuned.release.deploy import DeployRequest, deploy
 from selftuned.release.rollback import RollbackRequest, rollback
+from selftuned.release.watch import watched
 from selftuned.runtime.jobs import Jobs
 from tests.loop import topics
 from tests.standin import Say
@@ -58,6 +59,7 @@ def test_a_dry_run_reports_harm_and_a_real_one_rolls_it_back(loop, bench):
     loop.miss("pptx", 10, seed=1)
     assert loop.run(dry_run=True)["pptx"]["outcome"] == "regressed"
     assert path.read_bytes() != good
+    assert [proposal.watch for proposal in watched(bench.runtime)] == [None]
     assert loop.run()["pptx"]["rolledBack"]
     assert path.read_bytes() == good
 
@@ -146,3 +148,12 @@ def test_a_skill_that_must_wait_keeps_its_place(loop, bench, obstacle):
     bench.configure({"budget.daily_calls": None})
     bench.clock.advance(3 * HOUR)
     assert loop.run(unattended=True)["pptx"]["deployed"]
+
+
+def test_a_lasting_problem_is_in_every_report_and_once_in_the_account(loop, bench):
+    loop.add("pptx", 4)
+    bench.configure({"models.backend": None})
+    for _ in range(3):
+        loop.run(unattended=True)
+        assert "No model is within reach" in loop.report["problems"][0]
+    assert len(list_runs(bench.runtime, RunsRequest()).runs) == 1
