@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import gc
 import json
 import os
 import sys
@@ -22,6 +23,7 @@ def main() -> None:
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):  # a worker keeps to one core
         os.environ.setdefault(variable, "1")
 
+    gc.disable()  # imports make no garbage worth looking for; the server turns it on again
     from selftuned.server import serve
 
     state, supervised = locations.state_folder(), SUPERVISED in os.environ

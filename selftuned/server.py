@@ -23,7 +23,6 @@ from selftuned.base.secrets import mask_secrets
 from selftuned.loop.startup import start_background
 from selftuned.runtime.context import Runtime
 from selftuned.runtime.jobs import Jobs
-from selftuned.setup.move_in import move_database_in
 from selftuned.setup.relay import update_relay
 from selftuned.transfer.scratch import Scratch
 
@@ -49,11 +48,14 @@ class _Server(uvicorn.Server):
 
 def serve(state: Path, detached: bool, supervised: bool, move_in: bool) -> None:
     """A service's daemon waits for one that a command started to exit, and then takes over."""
+    _favour_hooks()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     signal.signal(signal.SIGINT, lambda *_: sys.exit(0))
     with _only_instance(state, stand_by=supervised):
         _start_logging(locations.log_path(state), echo=not (detached or supervised))
         if move_in:
+            from selftuned.setup.move_in import move_database_in
+
             move_database_in(state)
         with contextlib.closing(Runtime(state)) as runtime, _bound(locations.socket_path(state)) as listener:
             with contextlib.suppress(SelftuneError):  # `doctor` reports a relay that is out of date
@@ -75,7 +77,6 @@ def serve(state: Path, detached: bool, supervised: bool, move_in: bool) -> None:
             )
             server = _Server(config)
             server.runtime = runtime
-            _favour_hooks()
             log.info("selftuned %s is listening, as process %d.", __version__, os.getpid())
             if detached:
                 os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -88,6 +89,7 @@ def serve(state: Path, detached: bool, supervised: bool, move_in: bool) -> None:
 def _favour_hooks() -> None:
     sys.setswitchinterval(0.0005)  # a hook would otherwise wait up to 5 ms for a busy thread, several times over
     gc.freeze()  # and tens of ms for a full collection to walk the imported modules
+    gc.enable()
 
 
 @contextlib.contextmanager

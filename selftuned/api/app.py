@@ -1,10 +1,15 @@
 """Puts the routes together."""
 
 import os
+import threading
+from collections.abc import Callable
 from importlib import import_module
+from typing import Any
 
 from fastapi import FastAPI
+from fastapi.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
+from starlette.routing import BaseRoute, Match
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from selftune_client import __version__, locations
@@ -12,33 +17,62 @@ from selftuned.api.errors import Failure, explain_errors, refuse
 from selftuned.base.views import Problem
 from selftuned.runtime.context import Runtime
 
-# The modules of `selftuned.api.routes`, each with a `router`.
+# The modules of `selftuned.api.routes`, each with a `router`, the most used first.
 ROUTE_MODULES = (
     "daemon",
     "jobs",
+    "history",
+    "detection",
+    "release",
+    "evolve",
+    "loop",
     "setup",
     "service",
     "guards",
-    "history",
-    "detection",
     "grading",
     "workflows",
     "transfer",
-    "loop",
-    "release",
-    "evolve",
     "dashboard",
 )
 
 
+class Api(FastAPI):
+    """Loads route modules as requests need them: building every route takes a fifth of the daemon's start."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        failure = {"model": Failure, "description": "The cause and the next step."}
+        super().__init__(
+            title="selftune", version=__version__, docs_url=None, redoc_url=None, responses={"4XX": failure}
+        )
+        self.state.runtime = runtime
+        explain_errors(self)
+        self._waiting = list(ROUTE_MODULES)
+        self._loaded: list[BaseRoute] = []
+        self._loading = threading.Lock()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if self._waiting and not self._serves(scope):
+            await run_in_threadpool(self._load_until, lambda: self._serves(scope))
+        await super().__call__(scope, receive, send)
+
+    def openapi(self) -> dict[str, Any]:
+        self._load_until(lambda: False)
+        return super().openapi()
+
+    def _serves(self, scope: Scope) -> bool:
+        return any(route.matches(scope)[0] == Match.FULL for route in self._loaded)
+
+    def _load_until(self, is_enough: Callable[[], bool]) -> None:
+        with self._loading:
+            while self._waiting and not is_enough():
+                router = import_module(f"selftuned.api.routes.{self._waiting[0]}").router
+                self.include_router(router)
+                self._loaded += router.routes
+                del self._waiting[0]
+
+
 def build_api(runtime: Runtime) -> FastAPI:
-    failures = {"4XX": {"model": Failure, "description": "The cause and the next step."}}
-    app = FastAPI(title="selftune", version=__version__, docs_url=None, redoc_url=None, responses=failures)  # type: ignore[arg-type]
-    app.state.runtime = runtime
-    explain_errors(app)
-    for name in ROUTE_MODULES:
-        app.include_router(import_module(f"selftuned.api.routes.{name}").router)
-    return app
+    return Api(runtime)
 
 
 class BuildCheck:
