@@ -153,6 +153,19 @@ def test_a_prompt_appears_by_itself_and_a_hidden_tab_asks_nothing(page, world):
     expect(page.get_by_text("typed while away")).to_be_visible()
 
 
+def test_a_job_shows_while_it_runs_and_can_be_cancelled(page, world):
+    for key, value in {"models.command": '["sleep", "120"]', "models.backend": "command"}.items():
+        world.text("config", "set", key, value)
+    visit(page, "/skills/pptx")
+    page.get_by_role("button", name="Improve").click()
+    page.get_by_role("button", name="Start").click()
+    page.get_by_role("link", name="Follow").click()
+    job = page.locator(".item", has_text="Evolve")
+    expect(job).to_contain_text("Running")
+    job.get_by_role("button", name="Cancel").click()
+    expect(job).to_contain_text("Cancelled")
+
+
 def test_html_in_prompts_and_skills_stays_text(page):
     for address in ("/sessions/html", "/triage?show=confirmed&skill=markup", "/skills/markup", "/skills", "/proposals"):
         page.evaluate("document.querySelector('main').replaceChildren()")

@@ -31,7 +31,8 @@ export const cause = (code) => CAUSES[code] ?? words(code);
 export const fate = (code) => (code ? dot(cause(code), FATE_TONES[code]) : dot("Not found"));
 export const health = (status) => dot(words(status), HEALTH_TONES[status]);
 export const state = (code) => pill(...(STATES[code] ?? [words(code)]));
-export const skillLink = (name, key = name) => (key ? h("a.name", { href: link(["skills", key]) }, name) : h("span.name", name));
+export const skillLink = (name, key = name) =>
+  key ? h("a.name", { href: link(["skills", key]) }, name) : h("span.name", name);
 
 /** The daemon's `Rate`, as `rateBar` takes it. */
 export const asRate = ({ trigger_rate: rate, interval }) => ({ rate, low: interval?.[0], high: interval?.[1] });

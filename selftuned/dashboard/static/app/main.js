@@ -44,14 +44,24 @@ const RESIZE_PAUSE_MS = 200;
 const presence = h("a.muted.small", { href: "#/activity" });
 const shell = buildShell({
   sections: SECTIONS,
-  search: h("button.button.search", { onclick: openSearch, "aria-label": "Search" }, icon("search"), h("span.wide-only", "Search"), h("kbd", "/")),
+  search: h(
+    "button.button.search",
+    { onclick: openSearch, "aria-label": "Search" },
+    icon("search"),
+    h("span.wide-only", "Search"),
+    h("kbd", "/"),
+  ),
   footer: [presence, h("span.wide-only", iconButton("help", "Keyboard shortcuts", showKeys))],
 });
 
 function explain(problem, retry) {
   if (problem.code !== "LOCKED") return failure(problem, retry);
   const next = command("selftune dashboard");
-  return card(null, null, empty({ symbol: "lock", tone: "accent", title: problem.message, text: problem.suggestion, next }));
+  return card(
+    null,
+    null,
+    empty({ symbol: "lock", tone: "accent", title: problem.message, text: problem.suggestion, next }),
+  );
 }
 
 async function loadFrame() {

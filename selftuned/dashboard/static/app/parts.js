@@ -32,11 +32,15 @@ export function nothingMatches(q) {
 }
 
 export function syncButton() {
-  return button("Read my history now", async () => {
-    await post("/sync");
-    toast("Your agents' history has been read.");
-    refresh();
-  }, { kind: "primary" });
+  return button(
+    "Read my history now",
+    async () => {
+      await post("/sync");
+      toast("Your agents' history has been read.");
+      refresh();
+    },
+    { kind: "primary" },
+  );
 }
 
 export function loopState({ autonomy, paused }) {

@@ -12,7 +12,14 @@ const SKILLS_SHOWN = 6;
 
 export function openSearch() {
   const label = "Search skills, prompts and pages";
-  const input = h("input", { type: "text", maxlength: 200, placeholder: label, "aria-label": label, oninput, onkeydown });
+  const input = h("input", {
+    type: "text",
+    maxlength: 200,
+    placeholder: label,
+    "aria-label": label,
+    oninput,
+    onkeydown,
+  });
   const results = h("div.results", { onclick: () => dialog.close() });
   const dialog = openDialog("dialog.finder", "Search", input, results);
   let looking;
@@ -46,7 +53,12 @@ async function find(q) {
   const pages = sections.map(({ path, label, symbol }) => ({ href: `#${path}`, symbol, title: label }));
   if (!q) return pages;
   const { rows } = await get("/skills", { q }).catch(() => ({ rows: [] }));
-  const asSkill = (it) => ({ href: link(["skills", it.key]), symbol: "skill", title: it.name, aside: health(it.status) });
+  const asSkill = (it) => ({
+    href: link(["skills", it.key]),
+    symbol: "skill",
+    title: it.name,
+    aside: health(it.status),
+  });
   return [
     ...rows.slice(0, SKILLS_SHOWN).map(asSkill),
     ...pages,

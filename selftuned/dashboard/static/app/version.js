@@ -17,7 +17,12 @@ export const gain = ({ before, after }) => before != null && after != null && `$
 export function versionCard(version, { named = true } = {}) {
   const { id, kind, origin, diff } = version;
   const by = origin === "user" ? "you" : origin;
-  const facts = h("a.muted.small", { href: link(["proposals", id]) }, `${words(kind)}, by ${by}, `, when(version.created_at));
+  const facts = h(
+    "a.muted.small",
+    { href: link(["proposals", id]) },
+    `${words(kind)}, by ${by}, `,
+    when(version.created_at),
+  );
   const title = h("div.row", named && skillLink(version.skill, version.skill_key), state(version.state), facts);
   const reworded = version.rewording.length > 0;
   return h(
@@ -34,13 +39,18 @@ export function versionCard(version, { named = true } = {}) {
 
 function proof(evidence) {
   if (!gain(evidence)) return null;
-  const figure = (label, value, note) => h("div", h("dt.muted.small", label), h("dd", value, note && h("span.muted.small", note)));
+  const figure = (label, value, note) =>
+    h("div", h("dt.muted.small", label), h("dd", value, note && h("span.muted.small", note)));
   const tally = (label, { before, after, total }) => figure(label, h("strong", `${before} → ${after}`), ` of ${total}`);
   const { by_type: types = {}, real_failures: real, synthetic_prompts: synthetic, confidence } = evidence;
   const tone = evidence.after > evidence.before ? "good" : "neutral";
   return h(
     "dl.proof",
-    figure("Right on unseen prompts", h(`strong.toned.${tone}`, gain(evidence)), synthetic ? ` ${number(synthetic)} synthetic` : null),
+    figure(
+      "Right on unseen prompts",
+      h(`strong.toned.${tone}`, gain(evidence)),
+      synthetic ? ` ${number(synthetic)} synthetic` : null,
+    ),
     real && tally("Real failures", real),
     Object.entries(types).map(([type, counts]) => tally(words(type), counts)),
     confidence != null && figure("Confidence", h("strong", confidence > 0.99 ? ">99%" : percent(confidence))),
@@ -50,11 +60,19 @@ function proof(evidence) {
 function standing({ state, needs_approval: why, reason, watch, ended_at: end }) {
   if (state === "waiting") return why && notice("accent", prose(why));
   if (state !== "deployed") return notice("neutral", h("strong", `${words(state)} `, when(end), ". "), prose(reason));
-  return watch && notice(VERDICT_TONES[watch.verdict], prose(watch.summary));
+  return (
+    watch &&
+    notice(
+      VERDICT_TONES[watch.verdict],
+      h("strong", watch.final ? "In real use. " : "Still watching. "),
+      prose(watch.summary),
+    )
+  );
 }
 
 function actions(version) {
-  const offer = (label, action, kind) => button(label, () => action(version).finally(refresh), { kind, key: `${label} ${version.id}` });
+  const offer = (label, action, kind) =>
+    button(label, () => action(version).finally(refresh), { kind, key: `${label} ${version.id}` });
   if (version.state === "waiting") return [offer("Reject", reject), offer("Approve", approve, "primary")];
   return version.state === "deployed" && version.skill_key && offer("Roll back", rollBack);
 }
@@ -74,7 +92,8 @@ async function reject({ id, skill }) {
 }
 
 async function rollBack({ id, skill }) {
-  const text = "The earlier text comes back, which also undoes any later deploy that overwrote this one. Your own edits stay.";
+  const text =
+    "The earlier text comes back, which also undoes any later deploy that overwrote this one. Your own edits stay.";
   if (!(await confirm({ title: `Roll back ${skill}?`, text, verb: "Roll back", kind: "danger" }))) return;
   const { rolledBack, reason } = await post("/rollback", { proposal_id: id });
   toast(rolledBack ? `${skill} has its earlier text again.` : reason, { tone: rolledBack ? "good" : "warn" });

@@ -18,7 +18,11 @@ export function card(title, aside, ...children) {
   return h("section.card", title && h("header", h("h2", title), aside), children);
 }
 
-export const list = (rows) => h("ul.list", rows.map((row) => h("li", row)));
+export const list = (rows) =>
+  h(
+    "ul.list",
+    rows.map((row) => h("li", row)),
+  );
 
 export function item({ href, symbol, tone = "neutral", title, detail, aside }) {
   const text = h("div.grow", h("div", title), detail && h("div.muted.small.clamp", detail));
@@ -31,7 +35,10 @@ export const notice = (tone, ...children) => h(`p.notice.${tone}`, children);
 
 /** A label and value for each row. A row without a value is left out. */
 export function facts(rows) {
-  return h("dl.facts", rows.filter(([, value]) => value).map(([label, value]) => [h("dt", label), h("dd", value)]));
+  return h(
+    "dl.facts",
+    rows.filter(([, value]) => value).map(([label, value]) => [h("dt", label), h("dd", value)]),
+  );
 }
 
 /** One of the daemon's sentences, with what it puts in backticks set as code. */
@@ -85,14 +92,15 @@ export function tabs(parameter, label, choices, fallback = choices[0].value) {
 /** Keeps the address's `q` in step with what is typed. */
 export function searchField(label) {
   let timer;
-  function oninput({ target }) {
+  function oninput({ target, isComposing }) {
     const { path } = here();
     const search = () => here().path === path && location.replace(refine({ q: target.value, page: null }));
     clearTimeout(timer);
-    timer = setTimeout(search, TYPING_PAUSE_MS);
+    if (!isComposing) timer = setTimeout(search, TYPING_PAUSE_MS); // a redraw would end an input method's word
   }
   const names = { placeholder: label, "aria-label": label, "data-key": "search" };
-  return h("input.field", { type: "search", maxlength: 200, value: here().query.q, oninput, ...names });
+  const events = { oninput, oncompositionend: oninput };
+  return h("input.field", { type: "search", maxlength: 200, value: here().query.q, ...events, ...names });
 }
 
 export function disclosure(key, summary, ...children) {

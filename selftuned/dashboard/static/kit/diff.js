@@ -2,7 +2,11 @@
 
 import { h } from "./dom.js";
 
-const LINE_TONES = [[/^(\+\+\+ |--- |@@)/, "neutral"], [/^\+/, "good"], [/^-/, "bad"]];
+const LINE_TONES = [
+  [/^(\+\+\+ |--- |@@)/, "neutral"],
+  [/^\+/, "good"],
+  [/^-/, "bad"],
+];
 const PIECES = { same: "span", added: "ins.good", removed: "del.bad" };
 
 export function unifiedDiff(text) {
@@ -12,5 +16,8 @@ export function unifiedDiff(text) {
 
 /** From pieces of { change: "same" | "added" | "removed", text }. */
 export function rewording(pieces) {
-  return h("p.rewording.quoted", pieces.map(({ change, text }) => h(PIECES[change], text)));
+  return h(
+    "p.rewording.quoted",
+    pieces.map(({ change, text }) => h(PIECES[change], text)),
+  );
 }

@@ -7,7 +7,8 @@ const along = (share) => `${Math.min(share, 1) * 100}%`;
 
 /** Four of { label, value, note }. */
 export function stats(entries) {
-  const stat = ({ label, value, note }) => h("div.stat", h("dt", label), h("dd.value", value), h("dd.muted.small", note));
+  const stat = ({ label, value, note }) =>
+    h("div.stat", h("dt", label), h("dd.value", value), h("dd.muted.small", note));
   return h("dl.card.stats", entries.map(stat));
 }
 

@@ -2,7 +2,11 @@
 
 import { h } from "./dom.js";
 
-const UNITS = [["d", 86400], ["h", 3600], ["min", 60]];
+const UNITS = [
+  ["d", 86400],
+  ["h", 3600],
+  ["min", 60],
+];
 
 export const number = (value) => value.toLocaleString("en");
 export const compact = (value) => value.toLocaleString("en", { notation: "compact", maximumFractionDigits: 1 });
@@ -21,9 +25,16 @@ export function duration(seconds) {
 
 /** How long ago, with the full time on hover. */
 export function when(moment) {
-  const date = new Date(moment);
-  const seconds = (Date.now() - date) / 1000;
+  return h("time.relative.nowrap", { datetime: moment, title: new Date(moment).toLocaleString() }, relative(moment));
+}
+
+/** A page that has no news is not redrawn, but its times move on. */
+export function updateTimes() {
+  for (const time of document.querySelectorAll("time.relative")) time.textContent = relative(time.dateTime);
+}
+
+function relative(moment) {
+  const seconds = (Date.now() - new Date(moment)) / 1000;
   const span = duration(Math.abs(seconds));
-  const text = Math.abs(seconds) < 60 ? "just now" : seconds > 0 ? `${span} ago` : `in ${span}`;
-  return h("time.nowrap", { datetime: moment, title: date.toLocaleString() }, text);
+  return Math.abs(seconds) < 60 ? "just now" : seconds > 0 ? `${span} ago` : `in ${span}`;
 }

@@ -2,8 +2,10 @@
 
 import { button, card, empty } from "./components.js";
 import { h, replace } from "./dom.js";
+import { updateTimes } from "./format.js";
 import { here } from "./places.js";
 
+const MINUTE_MS = 60000;
 const NOT_FOUND = { code: "PAGE_NOT_FOUND", message: "There is no such page." };
 
 /**
@@ -33,14 +35,15 @@ export function startRouter(main, pages, { explain = failure, onShown } = {}) {
     }
     main.ariaBusy = "false";
     document.title = `${title} · selftune`;
+    if (query.page !== shown.page) scrollTo(0, 0);
     if (content && path === shown.path) redraw(main, content);
     else if (content) enter(main, content, Boolean(shown.path));
-    if (query.page !== shown.page) scrollTo(0, 0);
     shown = { address, path, answer, page: query.page };
     onShown?.(path);
   }
 
   addEventListener("hashchange", show);
+  setInterval(updateTimes, MINUTE_MS);
   show();
   return show;
 }
@@ -65,6 +68,7 @@ function match(pages, path, query) {
 function enter(main, content, takeFocus) {
   replace(main, content);
   scrollTo(0, 0);
+  main.querySelector("[data-landing]")?.scrollIntoView({ block: "center" });
   if (takeFocus) main.focus({ preventScroll: true });
 }
 
@@ -74,7 +78,9 @@ function redraw(main, content) {
   const keyed = () => [...main.querySelectorAll("[data-key], [href]")];
   const before = new Map(keyed().map((it) => [keyOf(it), { open: it.open, scrollTop: it.scrollTop }]));
   const focused = document.activeElement;
-  const position = keyed().filter((it) => keyOf(it) === keyOf(focused)).indexOf(focused);
+  const position = keyed()
+    .filter((it) => keyOf(it) === keyOf(focused))
+    .indexOf(focused);
   replace(main, content);
   for (const element of keyed()) {
     const { open, scrollTop } = before.get(keyOf(element)) ?? {};

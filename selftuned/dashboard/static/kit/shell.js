@@ -11,7 +11,9 @@ export function buildShell({ name = "selftune", sections, search, footer }) {
   if (localStorage.theme) root.dataset.theme = localStorage.theme;
   const main = h("main", { tabindex: -1 });
   const counts = new Map(sections.map(({ path }) => [path, h("span.count")]));
-  const links = sections.map(({ path, label, symbol }) => h("a", { href: `#${path}` }, icon(symbol), label, counts.get(path)));
+  const links = sections.map(({ path, label, symbol }) =>
+    h("a", { href: `#${path}` }, icon(symbol), label, counts.get(path)),
+  );
   const sidebar = h(
     "aside.sidebar",
     h("a.brand", { href: "#/" }, h("img", { src: new URL("logo.svg", import.meta.url), alt: "" }), name),

@@ -8,9 +8,17 @@ import { shortPath } from "../state.js";
 import { versionCard } from "../version.js";
 
 const VIEWS = {
-  waiting: ["Waiting", "Nothing waits for you", "A change waits here if it touches a skill's body, or a skill that git or a plugin manager owns."],
+  waiting: [
+    "Waiting",
+    "Nothing waits for you",
+    "A change waits here if it touches a skill's body, or a skill that git or a plugin manager owns.",
+  ],
   deployed: ["Live", "No change is live", "Open a skill that has misses, and choose Improve."],
-  rolled_back: ["Rolled back", "Nothing was rolled back", "selftune watches each deploy, and undoes one that does harm."],
+  rolled_back: [
+    "Rolled back",
+    "Nothing was rolled back",
+    "selftune watches each deploy, and undoes one that does harm.",
+  ],
   rejected: ["Rejected", "Nothing was rejected", "Rewrites that you or the gate turned down are kept here."],
   all: ["All", "No proposal yet", "Open a skill that has misses, and choose Improve."],
 };
@@ -40,7 +48,13 @@ export const proposal = {
     const rows = events.map(({ action, details, timestamp, unattended }) => {
       const [symbol, tone] = EVENTS[action] ?? ["clock"];
       const title = [words(action), unattended && h("span.muted", " by the loop")];
-      return item({ symbol, tone, title, detail: details && prose(details), aside: h("span.muted.small", when(timestamp)) });
+      return item({
+        symbol,
+        tone,
+        title,
+        detail: details && prose(details),
+        aside: h("span.muted.small", when(timestamp)),
+      });
     });
     const back = { href: "#/proposals?state=all", label: "Proposals" };
     return [

@@ -12,7 +12,9 @@ export const rivals = {
   draw(data, { q }) {
     const lead = `Skills that compete for the same prompts, or go badly together${data.sessions ? `, in your latest ${counted(data.sessions, "session")}` : ""}.`;
     const text = "When one skill keeps firing on prompts that fit another, the pair is listed here with the prompts.";
-    const none = q ? nothingMatches(q) : empty({ symbol: "rivals", title: "No two skills get in each other's way", text });
+    const none = q
+      ? nothingMatches(q)
+      : empty({ symbol: "rivals", title: "No two skills get in each other's way", text });
     const pages = pager(data);
     return [
       pageHeader({ title: "Rivals", lead, actions: searchField("Filter by skill") }),
@@ -24,7 +26,11 @@ export const rivals = {
 
 function rivalry(pair) {
   const title = [skillLink(pair.skill_a), h("span.muted", " and "), skillLink(pair.skill_b)];
-  const marks = h("div.row", pair.competes && pill(counted(pair.contested_prompts, "contested prompt"), "warn"), pair.conflict_detected && pill("More errors together", "bad"));
+  const marks = h(
+    "div.row",
+    pair.competes && pill(counted(pair.contested_prompts, "contested prompt"), "warn"),
+    pair.conflict_detected && pill("More errors together", "bad"),
+  );
   const evidence = pair.evidence.map(({ prompt, note }) => item({ title: h("span.clamp", prompt), detail: note }));
   return card(title, marks, pair.conflict_reason && h("p.padded.muted", pair.conflict_reason), list(evidence));
 }

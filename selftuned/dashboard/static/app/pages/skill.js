@@ -1,7 +1,7 @@
 import { button, card, empty, facts, item, list, pageHeader, pill, prose } from "../../kit/components.js";
 import { h } from "../../kit/dom.js";
 import { rateBar, stats } from "../../kit/figures.js";
-import { counted, number, percent, words } from "../../kit/format.js";
+import { counted, number, percent, when, words } from "../../kit/format.js";
 import { confirm, toast } from "../../kit/overlays.js";
 import { link } from "../../kit/places.js";
 import { table } from "../../kit/table.js";
@@ -30,36 +30,60 @@ export const skill = {
       }),
       headline(report),
       timelineCard(timeline),
-      h("div.columns", h("div.stack", causes(report, inbox), latestMisses(story.misses, inbox)), h("div.stack", types(report, inbox), rivals(report), whereabouts(story))),
+      h(
+        "div.columns",
+        h("div.stack", causes(report, inbox), latestMisses(story.misses, inbox)),
+        h("div.stack", types(report, inbox), rivals(report), whereabouts(story)),
+      ),
       versions(story),
     ];
   },
 };
 
 async function improve(key, name) {
-  const text = "selftune writes new descriptions from the misses and tests the best on prompts that it never saw. That spends model calls. A winner waits for your approval.";
+  const text =
+    "selftune writes new descriptions from the misses and tests the best on prompts that it never saw. That spends model calls. A winner waits for your approval.";
   if (!(await confirm({ title: `Look for a better description of ${name}?`, text, verb: "Start" }))) return;
   toast("Started. This can take a few minutes.", { action: h("a.button", { href: "#/activity" }, "Follow") });
   const report = await post("/evolve", { skill: key });
   const action = report.proposal_id && h("a.button", { href: link(["proposals", report.proposal_id]) }, "View");
   const won = report.outcome === "waiting_for_approval";
-  toast(won ? `A better description of ${name} waits for you.` : prose([report.reason, ...report.suggestions].join(" ")), { tone: won ? "good" : "warn", action });
+  toast(
+    won ? `A better description of ${name} waits for you.` : prose([report.reason, ...report.suggestions].join(" ")),
+    { tone: won ? "good" : "warn", action },
+  );
   refresh();
 }
 
 function headline({ skill, trend }) {
   const [low, high] = skill.interval ?? [];
-  const spread = skill.interval ? [`Likely ${percent(low)} to ${percent(high)}`, TRENDS[trend]].filter(Boolean).join(", ") : "No evidence yet";
+  const spread = skill.interval
+    ? [`Likely ${percent(low)} to ${percent(high)}`, TRENDS[trend]].filter(Boolean).join(", ")
+    : "No evidence yet";
   return stats([
     { label: "Trigger rate", value: percent(skill.trigger_rate), note: spread },
-    { label: "Fired", value: number(skill.triggers), note: `Of ${counted(skill.chances, "chance")}${skill.assisted ? `; ${number(skill.assisted)} more with help` : ""}` },
-    { label: "Misses", value: number(skill.confirmed + skill.suspected), note: `${number(skill.confirmed)} confirmed, ${number(skill.suspected)} suspected` },
+    {
+      label: "Fired",
+      value: number(skill.triggers),
+      note: `Of ${counted(skill.chances, "chance")}${skill.assisted ? `; ${number(skill.assisted)} more with help` : ""}`,
+    },
+    {
+      label: "Misses",
+      value: number(skill.confirmed + skill.suspected),
+      note: `${number(skill.confirmed)} confirmed, ${number(skill.suspected)} suspected`,
+    },
     { label: "False triggers", value: number(skill.false_triggers), note: "Fired where it was not needed" },
   ]);
 }
 
 function causes({ causes, skill }, inbox) {
-  const rows = causes.map((it) => h("div.item", h("div.grow", h("div.name", cause(it.cause)), h("div.muted.small", prose(shortPath(it.remedy)))), h("span.number", counted(it.misses, "miss", "misses"))));
+  const rows = causes.map((it) =>
+    h(
+      "div.item",
+      h("div.grow", h("div.name", cause(it.cause)), h("div.muted.small", prose(shortPath(it.remedy)))),
+      h("span.number", counted(it.misses, "miss", "misses")),
+    ),
+  );
   const aside = skill.suspected > 0 && h("a.link", { href: inbox() }, `Triage ${number(skill.suspected)} suspected`);
   const none = empty({ symbol: "check", tone: skill.chances ? "good" : "neutral", title: "No miss in this period" });
   return card("Why it stayed silent", aside, rows.length ? list(rows) : none);
@@ -67,15 +91,29 @@ function causes({ causes, skill }, inbox) {
 
 function latestMisses(misses, inbox) {
   const rows = misses.map((miss) =>
-    item({ href: inbox({ show: miss.state, prompt: miss.prompt_id }), title: h("span.clamp", miss.prompt), detail: cause(miss.cause), aside: state(miss.state) }),
+    item({
+      href: inbox({ show: miss.state, prompt: miss.prompt_id }),
+      title: h("span.clamp", miss.prompt),
+      detail: [cause(miss.cause), " · ", when(miss.at)],
+      aside: state(miss.state),
+    }),
   );
   return rows.length > 0 && card("Latest misses", null, list(rows));
 }
 
 function types({ by_type: rates, skill }, inbox) {
-  const row = (name, meaning, figure) => h("div.item", h("div.grow", h("div", name), h("div.muted.small", meaning)), h("div.bar", figure));
-  const rows = Object.entries(rates).map(([type, rate]) => row(words(type), `${TYPES[type]}${rate.chances ? ` · ${number(rate.triggers)} of ${number(rate.chances)}` : ""}`, rateBar(asRate(rate))));
-  const wrong = skill.false_triggers ? h("a.link", { href: inbox({ show: "false_triggers" }) }, counted(skill.false_triggers, "false trigger")) : h("span.muted", "No false trigger");
+  const row = (name, meaning, figure) =>
+    h("div.item", h("div.grow", h("div", name), h("div.muted.small", meaning)), h("div.bar", figure));
+  const rows = Object.entries(rates).map(([type, rate]) =>
+    row(
+      words(type),
+      `${TYPES[type]}${rate.chances ? ` · ${number(rate.triggers)} of ${number(rate.chances)}` : ""}`,
+      rateBar(asRate(rate)),
+    ),
+  );
+  const wrong = skill.false_triggers
+    ? h("a.link", { href: inbox({ show: "false_triggers" }) }, counted(skill.false_triggers, "false trigger"))
+    : h("span.muted", "No false trigger");
   return card("By type of prompt", null, list([...rows, row("Negative", "Should not fire it", wrong)]));
 }
 
@@ -91,15 +129,35 @@ function rivals({ rivals }) {
 function whereabouts({ report: { skill, listings }, namesakes }) {
   const seen = listings.map((it) => [
     agentTitle(it.agent),
-    [fate(it.fate), it.characters > 0 && h("span.muted.small", ` · ${counted(it.characters, "character")}`), it.note && h("div.muted.small", prose(shortPath(it.note)))],
+    [
+      fate(it.fate),
+      it.characters > 0 && h("span.muted.small", ` · ${counted(it.characters, "character")}`),
+      it.note && h("div.muted.small", prose(shortPath(it.note))),
+    ],
   ]);
-  const copies = Object.entries(namesakes).map(([path, key]) => ["Same name", h("a.link", { href: link(["skills", key]) }, shortPath(path))]);
+  const copies = Object.entries(namesakes).map(([path, key]) => [
+    "Same name",
+    h("a.link", { href: link(["skills", key]) }, shortPath(path)),
+  ]);
   const unseen = ["Agents", !seen.length && "None finds it"];
-  return card("What each agent sees", null, h("div.padded", facts([...seen, unseen, ["File", shortPath(skill.path)], ...copies])));
+  return card(
+    "What each agent sees",
+    null,
+    h("div.padded", facts([...seen, unseen, ["File", shortPath(skill.path)], ...copies])),
+  );
 }
 
 function versions({ versions, more_versions: more, report }) {
-  const aside = more && h("a.link", { href: link(["proposals"], { state: "all", q: report.skill.name }) }, "All versions");
-  const none = empty({ symbol: "change", title: "selftune has not changed this skill", text: "Each proposal appears here with its diff and its evidence." });
-  return card("Versions", aside, versions.length ? list(versions.map((it) => versionCard(it, { named: false }))) : none);
+  const aside =
+    more && h("a.link", { href: link(["proposals"], { state: "all", q: report.skill.name }) }, "All versions");
+  const none = empty({
+    symbol: "change",
+    title: "selftune has not changed this skill",
+    text: "Each proposal appears here with its diff and its evidence.",
+  });
+  return card(
+    "Versions",
+    aside,
+    versions.length ? list(versions.map((it) => versionCard(it, { named: false }))) : none,
+  );
 }

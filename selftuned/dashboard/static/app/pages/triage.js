@@ -10,8 +10,16 @@ import { nothingMatches } from "../parts.js";
 import { agentTitle, refresh, shortPath } from "../state.js";
 
 const VIEWS = {
-  suspected: ["Suspected", "Nothing to triage", "When a prompt looks like a skill's job and the skill stays silent, it lands here."],
-  confirmed: ["Confirmed", "No confirmed miss", "A miss is confirmed by you, by a correction that you type, or by the judge."],
+  suspected: [
+    "Suspected",
+    "Nothing to triage",
+    "When a prompt looks like a skill's job and the skill stays silent, it lands here.",
+  ],
+  confirmed: [
+    "Confirmed",
+    "No confirmed miss",
+    "A miss is confirmed by you, by a correction that you type, or by the judge.",
+  ],
   dismissed: ["Dismissed", "Nothing was dismissed", "Prompts that turned out not to need the skill are kept here."],
   false_triggers: ["False triggers", "No false trigger", "A skill that fires where it is not needed is listed here."],
 };
@@ -44,13 +52,25 @@ export const triage = {
       const hadFocus = body.contains(document.activeElement) && document.activeElement.dataset.key;
       replace(body, rows.length ? inbox(rows, data) : card(null, null, nothing(data, query), pager(data)));
       replace(undoing, undoable.length > 0 && button("Undo", undo, { symbol: "undo", shortcut: "u" }));
-      [...body.querySelectorAll("[data-key]")].find((it) => it.dataset.key === hadFocus)?.focus({ preventScroll: true });
+      [...body.querySelectorAll("[data-key]")]
+        .find((it) => it.dataset.key === hadFocus)
+        ?.focus({ preventScroll: true });
     };
     paint();
-    const views = tabs("show", "Kind", Object.entries(VIEWS).map(([value, [label]]) => ({ value, label })));
-    const filter = query.skill && h("a.button", { href: refine({ skill: null, page: null }), title: "Show every skill" }, `${query.skill}  ×`);
+    const views = tabs(
+      "show",
+      "Kind",
+      Object.entries(VIEWS).map(([value, [label]]) => ({ value, label })),
+    );
+    const filter =
+      query.skill &&
+      h("a.button", { href: refine({ skill: null, page: null }), title: "Show every skill" }, `${query.skill}  ×`);
     return [
-      pageHeader({ title: "Triage", lead: "Your word outranks the judge's, and teaches the matcher.", actions: [undoing, windowTabs()] }),
+      pageHeader({
+        title: "Triage",
+        lead: "Your word outranks the judge's, and teaches the matcher.",
+        actions: [undoing, windowTabs()],
+      }),
       h("div.row.spread", h("div.row", views, filter), searchField("Search prompts")),
       body,
     ];
@@ -58,7 +78,8 @@ export const triage = {
 };
 
 function nothing({ more, behind }, { q, show = "suspected" }) {
-  if (more || behind) return empty({ symbol: "clock", title: "Looking for more", text: "This page updates by itself." });
+  if (more || behind)
+    return empty({ symbol: "clock", title: "Looking for more", text: "This page updates by itself." });
   const [, title, text] = VIEWS[show];
   return q ? nothingMatches(q) : empty({ symbol: "check", tone: "good", title, text });
 }
@@ -74,29 +95,56 @@ function inbox(rows, data) {
       h(
         "button.item.miss",
         { onclick: () => select(miss), "aria-current": miss === current, "data-key": keyOf(miss) },
-        h("span.grow", h("span.clip", miss.prompt), h("span.clip.muted.small", miss.skill, miss.cause && ` · ${cause(miss.cause)}`)),
+        h(
+          "span.grow",
+          h("span.clip", miss.prompt),
+          h("span.clip.muted.small", miss.skill, miss.cause && ` · ${cause(miss.cause)}`),
+        ),
         h("span.muted.small", when(miss.at)),
       ),
     );
   const at = rows.indexOf(current);
-  return h("div.columns.even.inbox", card(null, null, h("ul.list", rows.map(line)), pager(data)), detail(current, rows[at - 1], rows[at + 1]));
+  return h(
+    "div.columns.even.inbox",
+    card(null, null, h("ul.list", rows.map(line)), pager(data)),
+    detail(current, rows[at - 1], rows[at + 1]),
+  );
 }
 
 function detail(miss, previous, next) {
-  const answer = (label, needed, shortcut, kind) => button(label, () => rule(miss, needed, next ?? previous), { shortcut, kind });
-  const move = (label, to, shortcut) => Object.assign(button(label, () => select(to), { shortcut, kind: "quiet", key: shortcut }), { disabled: !to });
-  const answers = [miss.state !== "confirmed" && answer("Yes", true, "y", "primary"), miss.state !== "dismissed" && answer("No", false, "n")];
+  const answer = (label, needed, shortcut, kind) =>
+    button(label, () => rule(miss, needed, next ?? previous), { shortcut, kind });
+  const move = (label, to, shortcut) =>
+    Object.assign(
+      button(label, () => select(to), { shortcut, kind: "quiet", key: shortcut }),
+      { disabled: !to },
+    );
+  const answers = [
+    miss.state !== "confirmed" && answer("Yes", true, "y", "primary"),
+    miss.state !== "dismissed" && answer("No", false, "n"),
+  ];
   const session = link(["sessions", miss.session_id], { prompt: miss.prompt_id });
   return h(
     "section.card.ruling",
-    h("div.padded.row.spread", h("h2", "Did it need ", skillLink(miss.skill, miss.skill_key), "?"), h("div.row", answers)),
+    h(
+      "div.padded.row.spread",
+      h("h2", "Did it need ", skillLink(miss.skill, miss.skill_key), "?"),
+      h("div.row", answers),
+    ),
     h(
       "div.padded.stack",
       { "aria-live": "polite" },
       h("blockquote.quoted", { tabindex: 0, "data-key": `prompt ${keyOf(miss)}` }, miss.prompt, miss.cut && "…"),
       facts([
         ["The skill", h("span.quoted", miss.purpose)],
-        ["Cause", miss.remedy && [cause(miss.cause), miss.rival && [": ", skillLink(miss.rival)], h("div.muted.small", prose(shortPath(miss.remedy)))]],
+        [
+          "Cause",
+          miss.remedy && [
+            cause(miss.cause),
+            miss.rival && [": ", skillLink(miss.rival)],
+            h("div.muted.small", prose(shortPath(miss.remedy))),
+          ],
+        ],
         ["Rests on", BASES[miss.evidence] ?? `The local matcher, with a score of ${miss.score.toFixed(2)}`],
         ["Type", words(miss.type)],
         ["Typed in", [h("a.link", { href: session }, agentTitle(miss.agent)), ", ", when(miss.at)]],
