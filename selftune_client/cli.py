@@ -29,6 +29,7 @@ COMMAND_MODULES = {
     "watch": ("watch",),
     "proposals": ("proposals",),
     "transfer": ("export", "import", "repair-description"),
+    "team": ("alpha",),
     "agents": ("claude", "codex", "opencode", "pi", "cline", "openclaw", "hook"),
     "loop": ("run", "orchestrate", "runs", "pause", "resume"),
     "jobs": ("jobs",),

@@ -14,12 +14,18 @@ from selftuned.base.files import write_file
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="selftuned", description="Run the selftune daemon in the foreground.")
+    os.umask(0o077)
+    if sys.argv[1:2] == ["hub"]:
+        from selftuned.team.hub.command import run
+
+        sys.exit(run(sys.argv[2:]))
+
+    about = "Run the selftune daemon in the foreground. `selftuned hub` hosts a team's hub."
+    parser = argparse.ArgumentParser(prog="selftuned", description=about)
     parser.add_argument("--version", action="version", version=__version__)
     parser.add_argument("--detached", action="store_true", help="close stdout when ready, or print there why not")
     parser.add_argument("--move-in", action="store_true", help="first move the TypeScript selftune's data in")
     options = parser.parse_args()
-    os.umask(0o077)
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):  # a worker keeps to one core
         os.environ.setdefault(variable, "1")
 

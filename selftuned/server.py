@@ -24,6 +24,7 @@ from selftuned.loop.startup import start_background
 from selftuned.runtime.context import Runtime
 from selftuned.runtime.jobs import Jobs
 from selftuned.setup.relay import update_relay
+from selftuned.team.membership import schedule_uploads
 from selftuned.transfer.scratch import Scratch
 
 log = logging.getLogger(__name__)
@@ -61,6 +62,7 @@ def serve(state: Path, detached: bool, supervised: bool, move_in: bool) -> None:
             with contextlib.suppress(SelftuneError):  # `doctor` reports a relay that is out of date
                 update_relay(runtime)
             runtime.part(Scratch)
+            schedule_uploads(runtime)
             start_background(runtime)
             config = uvicorn.Config(
                 HookRoute(runtime, BuildCheck(build_api(runtime))),

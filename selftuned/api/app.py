@@ -33,6 +33,7 @@ ROUTE_MODULES = (
     "workflows",
     "transfer",
     "dashboard",
+    "team",
 )
 
 

@@ -101,8 +101,8 @@ def leaks(stage: Stage, eval_set: EvalSet, published: bytes, new: str) -> bool:
     private = [case.text for case in eval_set.cases if case.origin != "synthetic"]
     public = [old, *(shown.view.description for shown in stage.rivals.values())]
     public += [case.text for case in eval_set.cases if case.origin == "synthetic"]
-    runs = _runs(new).difference(*map(_runs, public))
-    if any(runs & _runs(text) for text in private):
+    runs = word_runs(new).difference(*map(word_runs, public))
+    if any(runs & word_runs(text) for text in private):
         return True
     history = "\n".join(private)
     everyday = {token for token in _TOKEN.findall(history) if token.islower()}
@@ -121,7 +121,7 @@ def _terms(text: str) -> set[str]:
     }
 
 
-def _runs(text: str) -> set[tuple[str, ...]]:
+def word_runs(text: str) -> set[tuple[str, ...]]:
     words = _WORD.findall(text.casefold())
     sequences = ((words, _QUOTED_WORDS), (_UNSPACED.findall(text), _QUOTED_CHARACTERS))
     return {tuple(items[at : at + size]) for items, size in sequences for at in range(len(items) - size + 1)}

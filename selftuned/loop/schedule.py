@@ -71,7 +71,7 @@ class Timetable(View):
 def timetable(runtime: Runtime) -> Timetable:
     now, tasks = runtime.now(), []
     with runtime.db.read() as connection:
-        for task in TASKS:
+        for task in list(runtime.part(Scheduler).tasks.values()):
             last = get_fact(connection, f"scheduled:{task.name}")
             due = now if last is None or last > now else last + task.every  # the clock may have been set back
             tasks.append(ScheduledTask(name=task.name, every_seconds=task.every, last_started_at=last, due_at=due))
@@ -83,9 +83,10 @@ def run_due(runtime: Runtime) -> Timetable:
     jobs, started = runtime.part(Jobs), {}
     with runtime.part(Scheduler).lock:
         busy = {job.kind for job in jobs.running()}
-        for task, entry in zip(TASKS, timetable(runtime).tasks, strict=True):
-            due = entry.due_at <= datetime.fromtimestamp(runtime.now(), UTC)
-            if due and task.use_case.__name__ not in busy and (request := task.request(runtime)) is not None:
+        tasks = dict(runtime.part(Scheduler).tasks)
+        for entry in timetable(runtime).tasks:
+            task = tasks.get(entry.name) if entry.due_at <= datetime.fromtimestamp(runtime.now(), UTC) else None
+            if task and task.use_case.__name__ not in busy and (request := task.request(runtime)) is not None:
                 with runtime.db.write() as connection:
                     set_fact(connection, f"scheduled:{task.name}", runtime.now())
                 started[task.name] = jobs.start(task.use_case, request, unattended=True).job.id
@@ -95,6 +96,7 @@ def run_due(runtime: Runtime) -> Timetable:
 class Scheduler:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
+        self.tasks = {task.name: task for task in TASKS}  # a higher layer may add its own
         self.lock = threading.Lock()  # cron and the timer may ask at the same moment
 
     def start(self) -> None:

@@ -1,0 +1,1 @@
+"""Teams: what a member uploads, and the hub that adds it up."""

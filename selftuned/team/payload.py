@@ -1,0 +1,152 @@
+"""Counts this machine's recent history by skill, description and day."""
+
+from collections import defaultdict
+from dataclasses import asdict
+from typing import Any
+
+from sqlalchemy import Connection, Integer, case, cast, func, select
+
+from selftuned.base.clock import DAY
+from selftuned.base.text import digest
+from selftuned.detect.evidence import Counts
+from selftuned.ingest.door import is_excluded
+from selftuned.release import ledger
+from selftuned.runtime.context import Runtime
+from selftuned.store.queries import among
+from selftuned.store.tables.detection import findings
+from selftuned.store.tables.releases import proposals
+from selftuned.store.tables.skills import descriptions, skills
+from selftuned.store.tables.timeline import prompts, sessions
+from selftuned.team import protocol
+from selftuned.team.protocol import Day, Deploy, Outcome, Payload, SkillVersion, Tally, day_of
+from selftuned.team.redaction import Redactor, quoting
+
+Wording = tuple[str, str]  # a skill's name and a description, neither redacted yet
+
+
+def build_payload(runtime: Runtime) -> Payload:
+    """A skill that was neither used, missed nor changed is left out."""
+    until = (runtime.now() // DAY + 1) * DAY
+    since = until - protocol.KEPT_DAYS * DAY
+    reloading = [name for name, agent in runtime.all_agents.items() if agent.reloads_skills]
+    with runtime.db.read() as connection:
+        shared = _shared_skills(runtime, connection)
+        counted = _count(connection, shared, since, until, reloading)
+        marks = _day_marks(connection, since, until)
+        changes = _changes(connection, shared, since)
+        wordings = {wording for of_day in counted.values() for wording in of_day}
+        wordings |= {(change.skill, _plain(change.description_after)) for change in changes}
+        versions = _versions(connection, shared, wordings, Redactor(runtime, connection))
+    days = [
+        Day(day=day_of(day * DAY), mark=marks[day], tallies=_tallies(counted[day]))
+        for day in sorted(counted.keys() & marks.keys())
+    ]
+    return Payload(versions=versions, days=days, deploys=[_deploy(change) for change in changes])
+
+
+def _shared_skills(runtime: Runtime, connection: Connection) -> list[int]:
+    """Not those in an excluded project, nor those with no file, whose name may be anything that was typed."""
+    rows = connection.execute(select(skills).where(skills.c.real_path.is_not(None)))
+    return [row.id for row in rows if not is_excluded(runtime, row.project or row.real_path)]
+
+
+def _count(
+    connection: Connection, shared: list[int], since: float, until: float, reloading: list[str]
+) -> dict[int, dict[Wording, Counts]]:
+    """A prompt counts for the description that its session had loaded."""
+    loaded_at = case((prompts.c.agent.in_(reloading), prompts.c.at), else_=sessions.c.started_at)
+    texts = select(descriptions.c.text).where(descriptions.c.skill_id == findings.c.skill_id).limit(1)
+    then = texts.where(descriptions.c.since <= loaded_at).order_by(
+        descriptions.c.since.desc(), descriptions.c.id.desc()
+    )
+    first = texts.order_by(descriptions.c.since, descriptions.c.id)
+    text = func.coalesce(then.scalar_subquery(), first.scalar_subquery(), "").label("wording")
+    kinds = (
+        cast(findings.c.at / DAY, Integer).label("day"),
+        skills.c.name,
+        text,
+        *findings.c["loaded", "state", "cause"],
+    )
+    query = (
+        select(*kinds, func.count())
+        .select_from(findings.join(prompts).join(sessions).join(skills, skills.c.id == findings.c.skill_id))
+        .where(findings.c.at >= since, findings.c.at < until, among(findings.c.skill_id + 0, shared))
+        .where((findings.c.loaded != "") | findings.c.state.in_(["suspected", "confirmed"]))
+        .group_by(*kinds)
+    )
+    counted: dict[int, dict[Wording, Counts]] = defaultdict(lambda: defaultdict(Counts))
+    for day, name, description, *kind in connection.execute(query):
+        counted[day][name, _plain(description)].add(*kind)
+    return counted
+
+
+def _day_marks(connection: Connection, since: float, until: float) -> dict[int, str]:
+    """A digest of each day's first session and moment."""
+    day = cast(prompts.c.at / DAY, Integer).label("day")
+    # SQLite takes the other columns from the row that has the minimum.
+    firsts = select(day, sessions.c.external_id, func.min(prompts.c.at).label("at")).select_from(prompts.join(sessions))
+    rows = connection.execute(firsts.where(prompts.c.at >= since, prompts.c.at < until).group_by(day))
+    return {row.day: digest(f"{row.at} {row.external_id}") for row in rows}
+
+
+def _changes(connection: Connection, shared: list[int], since: float) -> list[ledger.Version]:
+    """The deploys of a description that are live or ended lately."""
+    recent = (proposals.c.state == "deployed") | (proposals.c.ended_at >= since)
+    wanted = among(proposals.c.skill_id, shared), proposals.c.deployed_at.is_not(None), recent
+    found = ledger.find(connection, *wanted, limit=protocol.MAX_DEPLOYS)
+    versions = (ledger.version_of(connection, proposal) for proposal in found)
+    return [version for version in versions if version.description_before != version.description_after]
+
+
+def _versions(
+    connection: Connection, shared: list[int], wordings: set[Wording], redact: Redactor
+) -> list[SkillVersion]:
+    named = among(skills.c.name, {name for name, _ in wordings}) & among(skills.c.id, shared)
+    on_disk = connection.execute(select(skills).where(named, skills.c.present))
+    current = {(row.name, _plain(row.description)) for row in on_disk}
+    described = connection.execute(select(descriptions).join(skills).where(named)).all()
+    # A text with no date cannot be shown to be older than the prompts.
+    safe = {_plain(row.text) for row in described} - set(map(_plain, quoting(connection, described)))
+    return [
+        SkillVersion(
+            **_keys(name, text),
+            name=redact(name, protocol.MAX_NAME),
+            description=redact(text, protocol.MAX_DESCRIPTION) if text in safe else protocol.HIDDEN,
+            current=(name, text) in current,
+        )
+        for name, text in sorted(wordings | current)
+    ]
+
+
+def _tallies(counted: dict[Wording, Counts]) -> list[Tally]:
+    return [Tally(**_keys(*wording), **asdict(counted[wording])) for wording in sorted(counted)]
+
+
+def _deploy(change: ledger.Version) -> Deploy:
+    return Deploy(
+        **_keys(change.skill, _plain(change.description_after)),
+        mark=digest(change.id),
+        day=day_of((change.deployed_at or change.created_at).timestamp()),
+        outcome=_outcome(change),
+        before=change.evidence.get("before"),
+        after=change.evidence.get("after"),
+    )
+
+
+def _outcome(change: ledger.Version) -> Outcome:
+    verdict = change.watch.verdict if change.watch else None
+    if verdict == "regressed":
+        return "regressed"
+    if change.state == "rolled_back":
+        return "rolled_back"
+    if verdict == "stable":
+        return "stable"
+    return "watching" if change.state == "deployed" else "replaced"
+
+
+def _keys(name: str, description: str) -> dict[str, Any]:
+    return {"skill": digest(name), "version": digest(description)}
+
+
+def _plain(description: str) -> str:
+    return " ".join(description.split())
