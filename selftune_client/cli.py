@@ -22,6 +22,8 @@ COMMAND_MODULES = {
     "history": ("sync", "ingest", "sessions", "forget"),
     "dashboard": ("dashboard", "badge"),
     "evolve": ("evolve",),
+    "improve": ("improve", "search-run"),
+    "drafts": ("create", "verify", "publish"),
     "evals": ("eval",),
     "grade": ("grade",),
     "workflows": ("workflows",),

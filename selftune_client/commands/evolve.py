@@ -4,6 +4,7 @@ from typing import Annotated, Any
 import typer
 
 from selftune_client import transport
+from selftune_client.commands.evolve_body import body
 from selftune_client.commands.release import rollback
 from selftune_client.options import IMPROVE, AgentName, AsJson, DryRun, SkillName, SkillPath, absolute, skill_choice
 from selftune_client.render import counted, next_step, paint, percent, show, table
@@ -12,6 +13,7 @@ from selftune_client.screens import print_diff, skill_command
 app = typer.Typer()
 group = typer.Typer()
 app.add_typer(group, name="evolve", rich_help_panel=IMPROVE)
+group.command()(body)
 group.command()(rollback)
 
 _HEADLINES = {

@@ -31,6 +31,7 @@ ROUTE_MODULES = (
     "guards",
     "grading",
     "workflows",
+    "packages",
     "transfer",
     "dashboard",
     "team",

@@ -47,6 +47,6 @@ class JobRunner:
 RunJob = Annotated[JobRunner, Depends()]
 
 
-def job_route(result: type) -> dict[str, Any]:
+def job_route(result: object) -> dict[str, Any]:
     """The arguments that document a route which runs a job."""
     return {"response_model": result, "responses": {202: {"model": Job, "description": "Follow it at /jobs/{id}."}}}

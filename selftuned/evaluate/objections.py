@@ -82,10 +82,12 @@ def portrait(stage: Stage) -> dict[str, str]:
     return {"name": stage.name, "description": stage.skill.purpose, "instructions": stage.skill.body[:BODY_CHARACTERS]}
 
 
-def _objection(entry: Review) -> str:
-    def stands(quote: str) -> bool:
-        return quote.strip(" .").lower() not in ("", "none", "n/a", "no", "null")
+def stands(quote: str) -> bool:
+    """Whether a reviewer's quote is an objection, and not its way of saying that it has none."""
+    return quote.strip(" .").lower() not in ("", "none", "n/a", "no", "null")
 
+
+def _objection(entry: Review) -> str:
     if stands(entry.private):
         return "It names something private."
     if stands(entry.unsupported):

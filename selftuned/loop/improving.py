@@ -1,5 +1,6 @@
 """Tries to improve one skill that a run chose, and remembers how that ended. It raises only if cancelled."""
 
+from selftuned.agents.failures import ModelError
 from selftuned.base.errors import Cancelled
 from selftuned.detect import signals
 from selftuned.evolve.evolve import EvolveRequest, evolve
@@ -7,11 +8,15 @@ from selftuned.loop.runs import Decision, Validation
 from selftuned.loop.selection import Standing
 from selftuned.loop.tries import Ending, note_try
 from selftuned.models.calls import Models
+from selftuned.package.improve import has_evidence
+from selftuned.package.search import SearchRequest, search
 from selftuned.runtime.jobs import describe_failure
 from selftuned.runtime.work import Work
 
 # These say nothing about the skill, so it keeps its place for the next run.
 _NOT_NOW = ("BUDGET", "USAGE_LIMIT", "AUTONOMY_OFF", "SKILL_BUSY")
+_PACKAGE_CANDIDATES = 3  # so that a search can fit in the default daily budget
+_PACKAGE_OUTCOMES = {"applied": "deployed", "found": "would_deploy"}
 _ENDINGS: dict[str | None, Ending] = {
     "no_gain": "unproven",
     "too_little_evidence": "unproven",
@@ -50,6 +55,12 @@ def _by_the_fitting_means(
     work: Work, standing: Standing, decision: Decision, dry_run: bool, review_required: bool
 ) -> Decision:
     """The one place that chooses how a skill is improved."""
+    if has_evidence(work.runtime, standing.skill):
+        try:
+            return _by_search(work, standing, decision, dry_run, review_required)
+        except ModelError as error:  # evolving the description takes fewer calls
+            if error.code != "BUDGET" or not (standing.failures or standing.signals):
+                raise
     request = EvolveRequest(skill_path=str(standing.skill.path), dry_run=dry_run, review_required=review_required)
     report = evolve(work, request)
     decision.outcome, decision.evolve_reason = report.outcome, report.reason
@@ -57,4 +68,15 @@ def _by_the_fitting_means(
     decision.recommendation = " ".join(report.suggestions) or None
     if report.before is not None and report.after is not None:
         decision.validation = Validation(before=report.before, after=report.after, improved=report.improved)
+    return decision
+
+
+def _by_search(work: Work, standing: Standing, decision: Decision, dry_run: bool, review_required: bool) -> Decision:
+    """It changes only a draft. For a live skill, the winner waits in `proposals`."""
+    options = {"apply_winner": True, "dry_run": dry_run, "review_required": review_required}
+    path = str(standing.skill.path)
+    report = search(work, SearchRequest(skill_path=path, max_candidates=_PACKAGE_CANDIDATES, **options))
+    decision.outcome, decision.evolve_reason = _PACKAGE_OUTCOMES.get(report.outcome, report.outcome), report.reason
+    decision.deployed, decision.proposal_id = report.applied_winner, report.proposal_id
+    decision.search_id, decision.recommendation = report.search_id, report.next_command
     return decision

@@ -200,6 +200,9 @@ def _sum_up(report: RunReport) -> None:
     report.evolved, report.watched, report.skipped = map(actions.count, ("evolve", "watch", "skip"))
     report.freshly_watched_skills = [decision.skill for decision in decisions if decision.deployed]
     report.deployed = len(report.freshly_watched_skills)
+    searched = [decision.outcome for decision in decisions if decision.search_id]
+    report.package_searched = len(searched)
+    report.package_improved = sum(it in ("deployed", "would_deploy", "waiting_for_approval") for it in searched)
     groups = {
         "Improved {}.": report.freshly_watched_skills,
         "Would improve {}.": [it.skill for it in decisions if it.outcome == "would_deploy"],

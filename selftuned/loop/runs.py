@@ -39,6 +39,7 @@ class Decision(_CamelView):
     evolve_reason: str | None = None
     validation: Validation | None = None
     proposal_id: str | None = None
+    search_id: str | None = Field(None, description="Set if its whole package was searched.")
     alert: str | None = None
     rolled_back: bool = False
     pass_rate: float | None = None

@@ -12,6 +12,7 @@ from selftuned.detect.diagnosis import REWRITABLE
 from selftuned.detect.evidence import Counts
 from selftuned.detect.signals import ImprovementSignal
 from selftuned.loop.tries import last_changed, last_try, rest_for
+from selftuned.package.improve import awaits_search
 from selftuned.release import proposals
 from selftuned.runtime.context import Runtime
 
@@ -31,6 +32,7 @@ class Standing:
     signals: list[ImprovementSignal]
     counts: Counts = field(default_factory=Counts)
     failures: set[int] = field(default_factory=set)  # prompts: confirmed misses of wording, and false triggers
+    awaits_search: bool = False  # its package was measured, and fell short
     skip: str = ""  # why the run leaves it alone
 
     @property
@@ -45,6 +47,8 @@ class Standing:
 
     @property
     def grounds(self) -> str:
+        if self.awaits_search and not (self.failures or self.signals):
+            return "Its package was measured, and has room to improve."
         wrong = f"{len(self.failures)} of {counted(len(self.failures) + self.counts.triggers, 'prompt')} went wrong"
         return wrong + (f", and you made {counted(len(self.signals), 'correction')}." if self.signals else ".")
 
@@ -55,13 +59,13 @@ def rank_skills(runtime: Runtime, skills: Iterable[Skill], most: int, unattended
     undecided = {proposal.skill_id: proposal.id for proposal in proposals.waiting(runtime)}
     standings = []
     for skill in skills:
-        standing = Standing(skill, corrections.get(skill.id, []))
+        standing = Standing(skill, corrections.get(skill.id, []), awaits_search=awaits_search(runtime, skill))
         if skill.id in active or standing.signals:
             _gather(runtime, standing)
         standing.skip = (
-            _out_of_bounds(skill, undecided.get(skill.id))
+            _out_of_bounds(standing, undecided.get(skill.id))
             or _resting(runtime, skill, unattended)
-            or ("" if standing.signals else _lack_of_evidence(runtime, standing))
+            or ("" if standing.signals or standing.awaits_search else _lack_of_evidence(runtime, standing))
         )
         standings.append(standing)
     standings.sort(key=lambda it: (bool(it.skip), -it.priority, it.skill.name))
@@ -81,10 +85,10 @@ def _gather(runtime: Runtime, standing: Standing) -> None:
             standing.failures.add(row.prompt_id)
 
 
-def _out_of_bounds(skill: Skill, undecided: str | None) -> str:
-    if skill.scope == "bundled":
+def _out_of_bounds(standing: Standing, undecided: str | None) -> str:
+    if standing.skill.scope == "bundled":
         return "It comes with the agent, so the loop never changes it."
-    if not skill.agents:
+    if not standing.skill.agents and not standing.awaits_search:
         return "No agent finds it."
     return f"A change waits for you: `selftune proposals approve {undecided}`." if undecided else ""
 

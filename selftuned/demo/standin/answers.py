@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from selftuned.demo.standin import evolving
+from selftuned.demo.standin import bodies, evolving
 from selftuned.demo.standin.grading import grade_turns, judge_answers, write_unit_tests
 from selftuned.demo.standin.need import judge_need
 
@@ -18,6 +18,8 @@ ANSWERS: dict[str, Callable[[dict[str, Any]], dict[str, Any]]] = {
     "invent_prompts": evolving.invent_prompts,
     "propose_descriptions": evolving.propose_descriptions,
     "review_descriptions": evolving.review_descriptions,
+    "revise_body": bodies.revise_body,
+    "review_bodies": bodies.review_bodies,
 }
 
 _OBJECT_START = re.compile(r'\{\s*"')

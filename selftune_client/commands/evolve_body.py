@@ -1,0 +1,38 @@
+from typing import Annotated, Literal
+
+import typer
+
+from selftune_client import transport
+from selftune_client.options import AgentName, AsJson, DryRun, SkillName, SkillPath
+from selftune_client.packages import EvalSet, MaxCalls, Mode, Review, Tests, package_choice, show_search
+
+
+def body(
+    skill: SkillName = None,
+    skill_path: SkillPath = None,
+    target: Annotated[Literal["body", "routing"], typer.Option(help="The part to change.")] = "body",
+    agent: AgentName = None,
+    eval_set: EvalSet = None,
+    tests: Tests = None,
+    dry_run: DryRun = False,
+    review_required: Review = False,
+    candidates: Annotated[int | None, typer.Option(metavar="N", help="How many to try. 5 by default.")] = None,
+    validation_mode: Mode = "auto",
+    max_calls: MaxCalls = None,
+    as_json: AsJson = False,
+) -> None:
+    """Revise a skill's instructions, and prove on held-out tasks that the agent then does better.
+
+    Example: selftune evolve body --skill pptx --dry-run
+    """
+    report = transport.post(
+        "/improve",
+        **package_choice(skill, skill_path, agent, eval_set, tests),
+        scope=target,
+        dry_run=dry_run,
+        review_required=review_required,
+        candidates=candidates,
+        validation_mode=validation_mode,
+        max_calls=max_calls,
+    )
+    show_search(report, as_json)
