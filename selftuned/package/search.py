@@ -150,10 +150,11 @@ class _Search:
             return
         proposal = self._propose(report, line)
         report.proposal_id = proposal.id
-        if proposal.needs_approval or request.review_required:
+        approved = not (self._work.unattended or self._skill.agents)  # the user asked for the winner in their draft
+        if request.review_required or (proposal.needs_approval and not approved):
             report.outcome, report.next_command = "waiting_for_approval", f"selftune proposals approve {proposal.id}"
             return
-        deploy_proposal(self._work, proposal.id)
+        deploy_proposal(self._work, proposal.id, approved)
         report.outcome, report.next_command = "applied", self._command("verify")
         report.applied_winner, report.applied_candidate_id = True, line[-1].candidate_id
 

@@ -1,5 +1,6 @@
 import json
 import re
+import subprocess
 
 import pytest
 from sqlalchemy import select
@@ -11,6 +12,7 @@ from selftuned.evolve.report import EvolveReport
 from selftuned.loop.orchestrate import RunRequest, orchestrate
 from selftuned.package.improve import ImproveRequest, improve
 from selftuned.package.plan import DEFAULT_CALLS, DEFAULT_CANDIDATES, SIZES, share_out
+from selftuned.package.search import SearchRequest, search
 from selftuned.package.verify import VerifyRequest, verify
 from selftuned.release import proposals
 from selftuned.release.rollback import RollbackRequest, rollback
@@ -245,3 +247,12 @@ def test_real_misses_and_grades_steer_the_writers_and_reach_no_file(bench):
     assert "Zorblatt" in json.dumps(scene.agent.asked("propose_descriptions")[0]["missed"])
     assert (report.outcome, tried(report)[-1]) == ("waiting_for_approval", ("package", "merged", "accepted"))
     assert not re.search("Zorblatt|Quuxco", report.model_dump_json(), re.IGNORECASE)
+
+
+def test_a_draft_in_git_is_changed_only_at_the_users_word(body_fault, bench):
+    for command in (["init"], ["add", "."]):
+        subprocess.run(["git", *command], cwd=body_fault.path.parent, check=True, capture_output=True)
+    bench.configure({"loop.autonomy": True})
+    request = SearchRequest(**body_fault.choice, apply_winner=True, surface="body")
+    assert search(bench.work(unattended=True), request).outcome == "waiting_for_approval"
+    assert search(bench.work(), request).outcome == "applied"
