@@ -1,6 +1,11 @@
 """Follows transcripts as they are written, through the system's file notifications."""
 
+import contextlib
 import logging
+import os
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 from watchdog import events
@@ -15,21 +20,37 @@ from selftuned.runtime.work import Work
 log = logging.getLogger(__name__)
 
 _SETTLE_SECONDS = 0.5
-_WRITES: list[type[events.FileSystemEvent]] = [
+_CHANGES: list[type[events.FileSystemEvent]] = [
     events.FileCreatedEvent,
     events.FileModifiedEvent,
     events.FileMovedEvent,
     events.DirCreatedEvent,
+    events.DirDeletedEvent,
     events.DirMovedEvent,
 ]
 
 
-class Follower(events.FileSystemEventHandler):
+@dataclass(frozen=True)
+class _Watch(events.FileSystemEventHandler):
+    """The system does not follow links, so it watches `real`, and events get back the names that the agent uses."""
+
+    folder: Path
+    real: str
+    inode: int
+    whole: bool
+    notify: Callable[["_Watch", str, events.FileSystemEvent], None]
+
+    def on_any_event(self, event: events.FileSystemEvent) -> None:
+        self.notify(self, f"{self.folder}{str(event.dest_path or event.src_path).removeprefix(self.real)}", event)
+
+
+class Follower:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._changed: set[str] = set()
-        self._watches: dict[tuple[Path, int, bool], ObservedWatch] = {}
-        self._awaited: set[Path] = set()  # folders that do not exist yet
+        self._watches: dict[_Watch, ObservedWatch | None] = {}  # None: the system refused
+        self._dead: set[_Watch] = set()  # a folder that is made again can get the same inode
+        self._inodes: dict[Path, int | None] = {}  # of each history folder, if it exists
         self._prefixes: tuple[str, ...] = ()
         self._behind = False
         self._observer = Observer()
@@ -37,30 +58,35 @@ class Follower(events.FileSystemEventHandler):
         runtime.on_close.callback(self._observer.stop)
         self._chore = Chore(runtime, self._catch_up, _SETTLE_SECONDS)
         runtime.settings_changed.listeners.append(self._chore.request)
+        runtime.history_changed.listeners.append(self._chore.request)  # a hook's word mends what no event told of
 
     def start(self) -> None:
         """Watch from now on, and read what was written while nobody watched."""
         self._behind = True
-        self._watch()
+        self._renew_watches()
         self._chore.request()
 
-    def on_any_event(self, event: events.FileSystemEvent) -> None:
-        path = str(event.dest_path or event.src_path)
-        if event.is_directory:
-            if any(folder.is_relative_to(path) for folder in self._awaited):
+    def _notice(self, watch: _Watch, path: str, event: events.FileSystemEvent) -> None:
+        if not event.is_directory:
+            if path.startswith(self._prefixes):
+                self._changed.add(path)
                 self._chore.request()
-        elif path.startswith(self._prefixes):
-            self._changed.add(path)
+        elif event.event_type == events.EVENT_TYPE_DELETED and path == str(watch.folder):
+            self._dead.add(watch)
+            self._chore.request()
+        elif any(place.is_relative_to(path) for place in self._inodes):
             self._chore.request()
 
     def _catch_up(self) -> None:
         work = Work(self._runtime, unattended=True, cancelled=self._chore.stopping)
-        appeared = self._watch()
+        appeared = self._renew_watches()
         changed = [self._changed.pop() for _ in range(len(self._changed))]
-        behind, self._behind = synced_agents(self._runtime) if self._behind else [], False
+        refused = {watch.folder for watch, observed in self._watches.items() if observed is None and watch.whole}
+        behind, self._behind = self._behind, False
+        synced = synced_agents(self._runtime) if behind or refused else []
         for agent in self._runtime.agents.values():
             folders = agent.history.folders()
-            if agent.name in behind or appeared.intersection(folders):
+            if appeared.intersection(folders) or (agent.name in synced and (behind or refused.intersection(folders))):
                 sync(work, SyncRequest(only=agent.name))
                 continue
             prefixes = tuple(map(str, folders))
@@ -68,21 +94,38 @@ class Follower(events.FileSystemEventHandler):
             if sources := sorted(filter(None, found), key=lambda source: source.path):
                 sync_sources(work, agent, sources)
 
-    def _watch(self) -> set[Path]:
-        """Watch each history folder or, failing that, its nearest parent. Returns those that have just appeared."""
+    def _renew_watches(self) -> set[Path]:
+        """Watch each history folder or, failing that, its nearest parent. Returns those that are new or replaced."""
+        dead = {self._dead.pop() for _ in range(len(self._dead))}
         places = {place for agent in self._runtime.agents.values() for place in agent.history.folders()}
-        nearest = {place: next(filter(Path.is_dir, [place, *place.parents])) for place in places}
-        wanted = {(folder, folder.stat().st_ino, folder == place) for place, folder in nearest.items()}
-        awaited = {place for place in places if not place.exists()}
-        appeared, self._awaited, self._prefixes = self._awaited & (places - awaited), awaited, tuple(map(str, places))
-        for key in self._watches.keys() - wanted:
-            self._observer.unschedule(self._watches.pop(key))
-        for key in wanted - self._watches.keys():
-            folder, _, whole = key
-            try:
-                self._watches[key] = self._observer.schedule(self, str(folder), recursive=whole, event_filter=_WRITES)
-            except OSError as error:
-                log.warning("Cannot follow %s (%s); scheduled syncs will read it.", folder, error.strerror)
-            else:
-                self._chore.request()  # a folder may have been made below it just now
-        return appeared
+        inodes = {place: _inode(place) for place in places}
+        earlier = self._inodes | {watch.folder: None for watch in dead if watch.whole}
+        self._inodes, self._prefixes = inodes, tuple(map(str, places))
+        wanted = set(filter(None, map(self._watch_for, places)))
+        for watch in self._watches.keys() - (wanted - dead):
+            if observed := self._watches.pop(watch):
+                with contextlib.suppress(KeyError):  # two links to one folder share a watch
+                    self._observer.unschedule(observed)
+        for watch in wanted - self._watches.keys():
+            self._watches[watch] = self._schedule(watch)
+            self._chore.request()  # a folder may have been made below it just now
+        return {place for place, inode in inodes.items() if inode and earlier.get(place, inode) != inode}
+
+    def _watch_for(self, place: Path) -> _Watch | None:
+        folder = next(filter(os.path.isdir, [place, *place.parents]))
+        if sys.platform == "darwin" and self._runtime.host.home.is_relative_to(folder):
+            return None  # macOS would report every change anywhere below it
+        return _Watch(folder, os.path.realpath(folder), _inode(folder) or 0, folder == place, self._notice)
+
+    def _schedule(self, watch: _Watch) -> ObservedWatch | None:
+        try:
+            return self._observer.schedule(watch, watch.real, recursive=watch.whole, event_filter=_CHANGES)
+        except OSError as error:
+            log.warning("Cannot follow %s (%s); it is read after each prompt instead.", watch.folder, error.strerror)
+            return None
+
+
+def _inode(path: Path) -> int | None:
+    with contextlib.suppress(OSError):
+        return path.stat().st_ino
+    return None
