@@ -2,6 +2,7 @@
 
 import os
 import re
+import stat
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
@@ -51,7 +52,11 @@ def file_source(path: str, *companions: str) -> Source | None:
     """The file as a source, if it exists. Companions, such as a write-ahead log, count towards its stamp."""
     try:
         facts = [os.stat(path), *(os.stat(other) for other in companions if os.path.exists(other))]
-    except (FileNotFoundError, NotADirectoryError):
+    except PermissionError:
+        return Source(path, "unreadable", 0, 0)  # so that reading it reports why
+    except OSError:
+        return None
+    if not stat.S_ISREG(facts[0].st_mode):  # reading a pipe would never end
         return None
     stamp = " ".join([f"{fact.st_size}:{fact.st_mtime_ns}" for fact in facts])
     return Source(path, stamp, max([fact.st_mtime for fact in facts]), facts[0].st_size)

@@ -16,6 +16,7 @@ class Session(Struct):
     id: str
     cwd: str
     at: float
+    started_here: bool = True  # False from a hook or a subagent, which may be in another folder by now
 
 
 class Prompt(Struct):

@@ -2,7 +2,7 @@
 
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 
 class Section(BaseModel):
@@ -52,6 +52,14 @@ class DetectSettings(Section):
 
 class PrivacySettings(Section):
     excluded_projects: list[str] = Field([], description="Folders whose sessions are never recorded. `*` and `~` work.")
+
+    @field_validator("excluded_projects")
+    @classmethod
+    def _none_is_relative(cls, folders: list[str]) -> list[str]:
+        for folder in folders:
+            if folder != "~" and not folder.startswith(("/", "~/", "*")):
+                raise ValueError(f"`{folder}` must start with /, ~/ or *, or it could be any folder of that name")
+        return folders
 
 
 class AgentSettings(Section):

@@ -20,13 +20,17 @@ def is_within(cwd: str, folders: Iterable[str]) -> bool:
 def is_excluded(runtime: Runtime, cwd: str) -> bool:
     if f"/{SCRATCH_PREFIX}" in cwd:
         return True
-    named = [str(runtime.host.expand(pattern)) for pattern in runtime.settings.privacy.excluded_projects]
+    listed = runtime.settings.privacy.excluded_projects
+    named = [
+        pattern.rstrip("/") if pattern.startswith("*") else str(runtime.host.expand(pattern)) for pattern in listed
+    ]
     if not named or not cwd:
         return False
-    patterns = {*named, *map(os.path.realpath, named)}
+    # Letter case means nothing to a Mac, and elsewhere leaving out too much is the safer mistake.
+    patterns = {form.casefold() for pattern in named for form in (pattern, os.path.realpath(pattern))}
     return any(
         is_within(form, patterns) or any(fnmatch.fnmatchcase(f"{form}/", f"{pattern}/*") for pattern in patterns)
-        for form in {cwd, os.path.realpath(cwd)}
+        for form in {cwd.casefold(), os.path.realpath(cwd).casefold()}
     )
 
 
@@ -58,7 +62,7 @@ def admit(runtime: Runtime, connection: Connection, agent: str, batch: Batch) ->
 def _barred_sessions(
     runtime: Runtime, connection: Connection, agent: str, batch: Batch, forgotten_projects: list[tuple[str, float]]
 ) -> set[str]:
-    """The verdict is stored, because a session's later records, and its subagents', do not say where it ran."""
+    """The verdict is stored, because a session's later records do not say where it started."""
     named = {it.session for records in (batch.prompts, batch.uses, batch.activities, batch.listings) for it in records}
     named |= {session.id for session in batch.sessions}
     ours = ignored_sessions.c.agent == agent
@@ -68,7 +72,9 @@ def _barred_sessions(
         sessions.c.agent == agent, among(sessions.c.external_id, named), sessions.c.cwd != ""
     )
     located = [Session(row.external_id, row.cwd, row.started_at) for row in connection.execute(stored)]
-    located += [session for session in batch.sessions if session.cwd]
+    located += [session for session in batch.sessions if session.cwd and session.started_here]
+    placed = {session.id for session in located}
+    located += [session for session in batch.sessions if session.cwd and session.id not in placed]
     excluded = {cwd for cwd in {session.cwd for session in located} if is_excluded(runtime, cwd)}
 
     verdicts = {name: forgotten for name, forgotten in before.items() if forgotten}
@@ -77,7 +83,7 @@ def _barred_sessions(
             verdicts[session.id] = True
         elif session.cwd in excluded:
             verdicts.setdefault(session.id, False)
-    if welcome_again := (before.keys() & {session.id for session in located}) - verdicts.keys():
+    if welcome_again := (before.keys() & placed) - verdicts.keys():
         connection.execute(delete(ignored_sessions).where(ours, among(ignored_sessions.c.external_id, welcome_again)))
     if new := {name: forgotten for name, forgotten in verdicts.items() if before.get(name) != forgotten}:
         values = [{"agent": agent, "external_id": name, "forgotten": forgotten} for name, forgotten in new.items()]

@@ -32,7 +32,8 @@ class Inbox:
     def add(self, agent: Agent, event: HookEvent) -> None:
         if event.prompt or event.uses:
             at = (event.prompt or event.uses[0]).at
-            self._waiting.append((agent, Session(event.session, event.cwd, at), event.prompt, event.uses))
+            session = Session(event.session, event.cwd, at, started_here=False)
+            self._waiting.append((agent, session, event.prompt, event.uses))
             self._chore.request()
 
     def flush(self) -> None:

@@ -1,5 +1,6 @@
 """The part of a sync that runs in a worker: reading sources, and masking what they hold."""
 
+import json
 import os
 
 import msgspec
@@ -35,6 +36,18 @@ def mask_prompts(batch: Batch) -> Batch:
     for prompt in batch.prompts:
         prompt.text = mask_secrets(prompt.text.strip()[: MAX_PROMPT_LENGTH + _MASKED_AHEAD])[:MAX_PROMPT_LENGTH]
     return batch
+
+
+def without_excerpts(cursor: bytes) -> bytes:
+    """A cursor may hold the `Activity` of the turn in progress, with its steps and its answer."""
+
+    def blanked(fields: dict[str, object]) -> dict[str, object]:
+        return fields | {"steps": [], "answer": ""} if {"steps", "answer"} <= fields.keys() else fields
+
+    try:
+        return msgspec.json.encode(json.loads(cursor, object_hook=blanked))
+    except ValueError:  # one that is not JSON is a bare position
+        return cursor
 
 
 def _read(history: History, source: Source, cursor: bytes) -> Reading:

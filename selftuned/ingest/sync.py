@@ -1,6 +1,7 @@
 """Brings the timeline up to date with what the agents have on disk."""
 
 import contextlib
+import os
 import threading
 import time
 from collections import deque
@@ -9,21 +10,22 @@ from concurrent.futures import Future
 from datetime import datetime
 
 from pydantic import Field
-from sqlalchemy import delete, select
+from sqlalchemy import Connection, delete, select
 
 from selftuned.agents.protocol import Agent
 from selftuned.agents.records import Batch, Source
+from selftuned.base.text import is_utf8
 from selftuned.base.views import Request, View
 from selftuned.ingest.attribution import attach_uses
 from selftuned.ingest.inbox import Inbox
 from selftuned.ingest.linking import drop_unconfirmed
-from selftuned.ingest.reading import Reading, read_sources
+from selftuned.ingest.reading import Reading, read_sources, without_excerpts
 from selftuned.ingest.timeline import store_batch
 from selftuned.runtime.context import Runtime
 from selftuned.runtime.work import Work
 from selftuned.store.facts import get_fact, set_fact
 from selftuned.store.queries import among
-from selftuned.store.tables.timeline import sources
+from selftuned.store.tables.timeline import activities, sources
 
 # One transaction's worth: large enough to be cheap, small enough that a hook's write never waits long.
 _GROUP_BYTES = 24 << 20
@@ -130,6 +132,9 @@ def _read_changed(work: Work, agent: Agent, found: list[Source], request: SyncRe
     runtime, counts = work.runtime, report.sources[agent.command]
     since = request.since.timestamp() if request.since else float("-inf")
     wanted = {source.path: source for source in found if source.modified >= since}
+    for path in (misnamed := [path for path in wanted if not is_utf8(path)]):
+        report.warnings.append(f"{os.fsencode(path).decode(errors='replace')}: Its path is not UTF-8. Rename it.")
+        del wanted[path]
     places = select(sources).where(sources.c.agent == agent.name)
     with runtime.db.read() as connection:
         if not request.force:
@@ -138,7 +143,8 @@ def _read_changed(work: Work, agent: Agent, found: list[Source], request: SyncRe
                 if wanted[path].stamp == stamp:
                     del wanted[path]
         resumed = [] if request.force else connection.execute(places.where(among(sources.c.path, wanted))).all()
-    counts.scanned, counts.synced, counts.skipped = len(found), len(wanted), len(found) - len(wanted)
+    counts.scanned, counts.synced, counts.failed = len(found), len(wanted), len(misnamed)
+    counts.skipped = counts.scanned - counts.synced - counts.failed
     if request.dry_run or not wanted:
         return
     runtime.part(Inbox).flush()
@@ -166,13 +172,11 @@ def _next_group(waiting: deque[tuple[Source, bytes]]) -> list[tuple[Source, byte
 
 def _store(runtime: Runtime, agent: Agent, readings: list[Reading], report: SyncReport) -> None:
     """The records and the place after them commit together, so a crash loses and repeats nothing."""
-    counts, whole, places = report.sources[agent.command], Batch(), []
+    counts, whole = report.sources[agent.command], Batch()
     for reading in readings:
         batch, path = reading.batch, reading.source.path
         for kind in ("sessions", "prompts", "uses", "activities", "listings"):
             getattr(whole, kind).extend(getattr(batch, kind))
-        stamp = "" if batch.more or reading.problem else reading.source.stamp
-        places.append((agent.name, path, stamp, batch.cursor, reading.problem, batch.damaged, reading.from_start))
         counts.damaged_lines += batch.damaged
         if reading.problem:
             counts.synced, counts.failed = counts.synced - 1, counts.failed + 1
@@ -180,7 +184,22 @@ def _store(runtime: Runtime, agent: Agent, readings: list[Reading], report: Sync
             report.warnings.append(warning)
     with runtime.db.write() as connection:
         report.repair.repaired_records += store_batch(runtime, agent, whole)
-        connection.exec_driver_sql(_SAVE_PLACE, places)
+        _save_places(connection, agent, readings)
+
+
+def _save_places(connection: Connection, agent: Agent, readings: list[Reading]) -> None:
+    """What the door turned away, as excluded or forgotten, must not stay behind in a cursor."""
+    quoting = {work.key for it in readings for work in it.batch.activities if work.steps or work.answer}
+    stored = select(activities.c.key).where(activities.c.agent == agent.name, among(activities.c.key, quoting))
+    refused = quoting.difference(connection.scalars(stored))
+    places = []
+    for it in readings:
+        batch = it.batch
+        stamp = "" if batch.more or it.problem else it.source.stamp
+        is_private = any(work.key in refused for work in batch.activities)
+        cursor = without_excerpts(batch.cursor) if is_private else batch.cursor
+        places.append((agent.name, it.source.path, stamp, cursor, it.problem, batch.damaged, it.from_start))
+    connection.exec_driver_sql(_SAVE_PLACE, places)
 
 
 def describe_trouble(path: str, problem: str | None, damaged: int) -> str:

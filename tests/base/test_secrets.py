@@ -38,7 +38,7 @@ def test_secrets_are_masked_once(text, masked):
         "'password' => '%s',",
         'password := "%s"',
         "<password>%s</password>",
-        r'{\"password\": \"%s\"}',
+        r"{\"password\": \"%s\"}",
         "aws_secret_access_key   = %s",
         "-H 'Cookie: %s'",
     ],

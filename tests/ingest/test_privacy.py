@@ -9,12 +9,14 @@ from selftuned.ingest.forget import ForgetRequest, forget
 from selftuned.ingest.inbox import Inbox
 from selftuned.loop.hooks import answer_hook
 from tests.ingest.test_sync import texts
+from tests.transcripts import Turn, add_work
 
 KEY = "sk-ant-" + "a1" * 20
 
 
-def hook(bench, prompt, cwd):
-    event = {"hook_event_name": "UserPromptSubmit", "session_id": f"live {cwd}", "cwd": str(cwd), "prompt": prompt}
+def hook(bench, prompt, cwd, session=None):
+    session = session or f"live {cwd}"
+    event = {"hook_event_name": "UserPromptSubmit", "session_id": session, "cwd": str(cwd), "prompt": prompt}
     answer_hook(bench.runtime, "claude_code", json.dumps(event).encode())
     bench.runtime.part(Inbox).flush()
 
@@ -84,3 +86,50 @@ def test_forgetting_a_period_keeps_the_rest_of_a_session(bench):
 def test_forget_needs_one_clear_target(bench, given):
     with pytest.raises(SelftuneError):
         forget(bench.runtime, ForgetRequest(**given))
+
+
+def test_an_excluded_session_stays_out_when_it_changes_folder(bench):
+    bench.configure({"privacy.excluded_projects": ["~/project"]})
+    bench.add_session(["hidden"], session="s")
+    bench.sync()
+    hook(bench, "hidden after cd", "/tmp", session="s")
+    bench.add_session(["hidden after cd"], session="s")
+    bench.sync()
+    assert texts(bench) == []
+
+
+@pytest.mark.parametrize("pattern", ["~/Project", "*/project"])
+def test_an_exclusion_ignores_case_and_may_start_anywhere(bench, pattern):
+    bench.configure({"privacy.excluded_projects": [pattern]})
+    bench.add_session(["hidden"])
+    bench.sync()
+    assert texts(bench) == []
+
+
+def test_a_relative_exclusion_is_refused(bench):
+    with pytest.raises(SelftuneError, match="must start with"):
+        bench.configure({"privacy.excluded_projects": ["acme"]})
+
+
+@pytest.mark.parametrize("way", ["excluded", "forgotten"])
+def test_no_answer_or_command_lingers_in_a_sources_place(bench, way):
+    if way == "excluded":
+        bench.configure({"privacy.excluded_projects": ["~/project"]})
+    session = add_work(bench, [Turn("slides", "pptx", commands=("cat xyzzy",), answer="The xyzzy deal is off.")])
+    bench.sync()
+    if way == "forgotten":
+        forget(bench.runtime, ForgetRequest(session=session))
+    bench.sync(force=True)
+    assert b"xyzzy" not in on_disk(bench)
+
+
+def test_a_subagent_of_an_excluded_project_stays_out_without_its_parent(bench):
+    bench.configure({"privacy.excluded_projects": ["~/project"]})
+    session = add_work(bench, [Turn("slides", "pptx", answer="The xyzzy deal is off.")])
+    parent = bench.home / ".claude/projects/-project" / f"{session}.jsonl"
+    records = [json.loads(line) | {"isSidechain": True} for line in parent.read_text().splitlines()]
+    parent.unlink()
+    (parent.with_suffix("") / "subagents").mkdir(parents=True)
+    (parent.with_suffix("") / "subagents/agent-1.jsonl").write_text("".join(json.dumps(it) + "\n" for it in records))
+    bench.sync()
+    assert b"xyzzy" not in on_disk(bench)

@@ -1,4 +1,5 @@
 import os
+import sys
 from datetime import UTC, datetime
 
 import pytest
@@ -69,3 +70,18 @@ def test_bad_files_are_reported_and_stop_nothing(bench):
 )
 def test_prompts_about_a_skills_file(prompt, about_the_file):
     assert is_about_skill_file(prompt) == about_the_file
+
+
+@pytest.mark.parametrize("kind", ["loop", "pipe", "not UTF-8"])
+def test_an_odd_file_among_the_transcripts_stops_nothing(bench, kind):
+    good = bench.add_session(["kept"])
+    odd = good.with_name("odd.jsonl")
+    if kind == "loop":
+        odd.symlink_to(odd)
+    elif kind == "pipe":
+        os.mkfifo(odd)
+    elif sys.platform == "linux":
+        good.with_name(os.fsdecode(b"caf\xe9.jsonl")).write_bytes(good.read_bytes())
+        assert "caf\ufffd.jsonl: Its path is not UTF-8" in bench.sync().warnings[0]
+    bench.sync()
+    assert texts(bench) == ["kept"]

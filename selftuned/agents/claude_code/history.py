@@ -75,9 +75,9 @@ def _begin(record: Record, at: float, state: State, batch: Batch) -> Activity:
     """Start the totals of a prompt, or of a subagent."""
     if state.activity and state.activity.events:
         batch.activities.append(state.activity)
-    if record.session_id != state.session and not record.is_sidechain:
+    if record.session_id != state.session:
         state.session = record.session_id
-        batch.sessions.append(Session(record.session_id, record.cwd, at))
+        batch.sessions.append(Session(record.session_id, record.cwd, at, started_here=not record.is_sidechain))
     turn = record.turn_prompt_id or record.prompt_id
     copied = bool(record.forked_from) or turn != record.prompt_id
     key = record.uuid or f"{record.session_id}:{at}"
