@@ -12,7 +12,7 @@ _TOKENS = re.compile(
         sk-(?=[\w-]{0,200}\d)[\w-]{20,} | [srp]k_(?:live|test)_\w{16,} | whsec_\w{20,}
         | gh[pousr]_\w{30,} | github_pat_\w{30,} | (?:glpat-|GOCSPX-|dckr_pat_|sb_secret_|AGE-SECRET-KEY-)[\w-]{20,}
         | xox[a-z]-[\w-]{10,} | xapp-[\w-]{10,} | (?:AKIA|ASIA)[A-Z0-9]{16}\b | AIza[\w-]{35} | ya29\.[\w-]{20,}
-        | (?:hf|npm|gsk|xai|dop_v1|shpat|lin_api|ntn|sbp|pplx|r8)[_-][A-Za-z0-9]{30,}
+        | (?:hf|npm|gsk|xai|dop_v1|shpat|sthub|lin_api|ntn|sbp|pplx|r8)[_-][A-Za-z0-9]{30,}
         | pypi-[\w-]{50,} | SG\.[\w-]{16,}\.[\w-]{16,} | eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]*
     )
     | :AA(?<=\d{8}:AA)[\w-]{33}
