@@ -98,6 +98,9 @@ class Database:
             self._writers.dispose()
 
     def _claim(self) -> None:
+        if sqlite3.sqlite_version_info < (3, 35):
+            message = f"This Python has SQLite {sqlite3.sqlite_version}, and selftune needs 3.35 or later."
+            raise SelftuneError("OLD_SQLITE", message, "Reinstall selftune on a newer Python, such as one from uv.")
         found = identify(self.path)
         if found == "damaged":
             raise self._damaged("it is not an SQLite file")
