@@ -2,12 +2,14 @@
 
 import os
 import stat
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 
 from selftuned.base.errors import SelftuneError
 
 PRIVATE = 0o600
+_drafting = threading.Lock()  # two writers of one file would share its draft
 
 
 def read_if_present(path: Path) -> bytes | None:
@@ -36,11 +38,16 @@ class FileChange:
 
     def apply(self) -> None:
         """Make the edit atomically and through symlinks, unless the file has changed since it was planned."""
-        if not self.needed:
-            return
-        target = self.path.resolve()
+        if self.needed:
+            with _drafting:
+                self._replace(Path(os.path.realpath(self.path)))
+
+    def _replace(self, target: Path) -> None:
         draft = draft_of(target)
         try:
+            if target.exists() and not target.stat().st_mode & 0o222:  # a rename would not ask
+                message = f"{self.path} is read-only, so it was left as it is."
+                raise SelftuneError("WRITE_FAILED", message, "To allow the change, run `chmod u+w` on it.")
             if self.after is not None:
                 _write_draft(draft, target, self.after, self.mode)
             if read_if_present(target) != self.before:
