@@ -4,6 +4,8 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
+AgentName = Literal["claude_code", "codex", "opencode", "pi", "cline", "openclaw"]
+
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
@@ -63,7 +65,7 @@ class PrivacySettings(Section):
 
 
 class AgentSettings(Section):
-    ignored: list[str] = Field([], description="Agents to leave alone, such as `codex`.")
+    ignored: list[AgentName] = Field([], description="Agents to leave alone, such as `codex`.")
     environment: dict[str, str] = Field(
         {}, description="Variables that the agents need and a service would lack. `selftune init` fills it in."
     )

@@ -3,6 +3,7 @@
 import difflib
 import threading
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -44,7 +45,7 @@ class SettingsFile:
         except FileNotFoundError:
             stamp = None
         if stamp != self._loaded[0]:
-            self._loaded = (stamp, self._validate(self._parse(read_if_present(self.path) or b"")))
+            self._loaded = (stamp, self._validate(self._parse(self._read() or b"")))
         return self._loaded[1]
 
     def change(self, values: dict[str, Any]) -> None:
@@ -52,18 +53,25 @@ class SettingsFile:
         import tomlkit
 
         with self._editing:
-            before = read_if_present(self.path)
+            before = self._read()
             self._parse(before or b"")
             document: Any = tomlkit.parse((before or b"").decode("utf-8-sig"))
             for key, value in values.items():
-                section, _, name = key.partition(".")
-                if value is None:
-                    document.get(section, {}).pop(name, None)
-                elif document.setdefault(section, {}).get(name) != value:
-                    document[section][name] = value
+                _put(document, key, value)
             after = tomlkit.dumps(document).encode()
-            self._validate(self._parse(after), unsaved=True)
+            try:
+                self._validate(self._parse(after), unsaved=True)
+            except SelftuneError:
+                if not _faults(self._parse(after)) < _faults(self._parse(before or b"")):  # mending one of several
+                    raise
             FileChange(self.path, before, after).apply()
+
+    def _read(self) -> bytes | None:
+        try:
+            return read_if_present(self.path)
+        except OSError as error:
+            message = f"Could not read {self.path}: {error.strerror}."
+            raise SelftuneError("INVALID_SETTINGS", message, "Make it a file that you can read.") from error
 
     def _parse(self, content: bytes) -> dict[str, Any]:
         try:
@@ -85,6 +93,31 @@ class SettingsFile:
             message = f"`{key}`{'' if unsaved else f' in {self.path}'}: {cause.removeprefix('Value error, ')}"
             remedy = "Nothing was changed." if unsaved else f"Correct it, or run `selftune config unset {key}`."
             raise SelftuneError("INVALID_SETTINGS", message, remedy) from error
+
+
+def _put(document: Any, key: str, value: Any) -> None:
+    section, _, name = key.partition(".")
+    table = document.get(section, {})
+    if value is None and not name and section in document:
+        del document[section]
+    elif not isinstance(table, Mapping):
+        message = f"`{section}` in the settings is not a table."
+        raise SelftuneError("INVALID_SETTINGS", message, f"Run `selftune config unset {section}` first.")
+    elif value is None and name in table:
+        del document[section][name]
+    elif value is None:
+        setting_field(key)  # a mistyped key must not pass for one that was reset
+    elif table.get(name) != value:
+        document.setdefault(section, {})
+        document[section][name] = value
+
+
+def _faults(values: dict[str, Any]) -> set[tuple[int | str, ...]]:
+    try:
+        Settings.model_validate(values)
+    except ValidationError as error:
+        return {fault["loc"] for fault in error.errors()}
+    return set()
 
 
 def _nearest(key: str) -> str:

@@ -22,12 +22,8 @@ _CALL_REMEDIES = {
 
 def check_daemon(runtime: Runtime) -> Iterator[Check]:
     yield passed("daemon", f"Version {__version__} is running as process {os.getpid()}.")
-    unknown = set(runtime.settings.agents.ignored) - runtime.all_agents.keys()
-    if unknown:
-        message = f"`agents.ignored` names no such agent: {', '.join(sorted(unknown))}."
-        yield warning("settings", message, f"Use these names: {', '.join(runtime.all_agents)}.")
-    else:
-        yield passed("settings", "Valid.", runtime.settings_file.path)
+    runtime.settings_file.current()  # raises if they are not
+    yield passed("settings", "Valid.", runtime.settings_file.path)
 
 
 def check_database(runtime: Runtime) -> Iterator[Check]:
