@@ -26,6 +26,11 @@ MAX_ATTEMPTS = 2
 _STOP_SECONDS = 10
 _CANCELLED = Problem(code="CANCELLED", message="The job was cancelled.", suggestion="Run the command again to resume.")
 _INTERRUPTED = Problem(code="INTERRUPTED", message="The daemon died during the job.", suggestion="Run it again.")
+_UNRECORDED = Problem(
+    code="STORAGE_FAILED",
+    message="The job ended, but its outcome could not be stored.",
+    suggestion="Free some disk space.",
+)
 
 
 class Job(View):
@@ -90,7 +95,10 @@ class Jobs:
             row = connection.execute(select(jobs).where(jobs.c.id == job_id)).first()
         if row is None:
             raise SelftuneError("JOB_NOT_FOUND", f"There is no job {job_id}.", "Run `selftune jobs`.")
-        return Job.model_validate(row)
+        job = Job.model_validate(row)
+        if job.state == "running" and job_id not in self._running:  # its end could not be stored, as on a full disk
+            return job.model_copy(update={"state": "failed", "error": _UNRECORDED})
+        return job
 
     def recent(self, limit: int) -> list[Job]:
         """Newest first, without their results."""

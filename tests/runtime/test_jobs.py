@@ -72,3 +72,11 @@ def test_workers_have_the_lowest_priority_and_are_replaced_when_they_die(bench):
     with pytest.raises(SelftuneError, match="worker"):
         workers.run(os._exit, 1)
     assert workers.run(os.nice, 0) == 19
+
+
+def test_a_job_whose_end_was_not_stored_is_not_followed_for_ever(bench):
+    runner = bench.runtime.part(Jobs)
+    job = runner.start(divide, Numbers()).wait()
+    with bench.runtime.db.write() as connection:
+        connection.execute(update(jobs).values(state="running"))
+    assert runner.get(job.id).error.code == "STORAGE_FAILED"
