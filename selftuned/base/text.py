@@ -19,6 +19,10 @@ def is_utf8(path: str | os.PathLike[str]) -> bool:
     return not _RAW_BYTE.search(os.fspath(path))
 
 
+def readable(path: str | os.PathLike[str]) -> str:
+    return os.fsencode(path).decode(errors="replace")
+
+
 def shorten(text: str, limit: int) -> str:
     """One line of at most `limit` characters."""
     line = " ".join(text[: 4 * limit].split())

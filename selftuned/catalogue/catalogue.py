@@ -9,6 +9,7 @@ from typing import Any
 from sqlalchemy import Row, insert, select, update
 
 from selftuned.agents.protocol import Agent, SkillView
+from selftuned.base.text import is_utf8
 from selftuned.catalogue.identity import Sighting, record_sightings
 from selftuned.catalogue.snapshot import Place, Skill, Snapshot
 from selftuned.runtime.context import Runtime
@@ -24,6 +25,7 @@ class Catalogue:
         self._lock = threading.Lock()
         self._recorded: object = None
         self._rows: dict[Path, Row[Any]] = {}
+        self.misnamed: set[Path] = set()  # left out, because their paths are not UTF-8
         self.latest = Snapshot()  # as of the last refresh; costs nothing, so hooks may read it
 
     def refresh(self, cwd: str = "", also: Path | None = None) -> Snapshot:
@@ -32,6 +34,8 @@ class Catalogue:
             agents = {agent.name: agent for agent in self._runtime.present_agents()}
             found, named = self._search(agents, cwd)
             real = {path: path.resolve() for path in {view.path for views in found.values() for view in views}}
+            self.misnamed = {path for path in real if not is_utf8(f"{path}{real[path]}")}
+            found = {place: [it for it in views if it.path not in self.misnamed] for place, views in found.items()}
             finders: dict[Path, dict[str, SkillView]] = {path: {} for path in [*named, *filter(None, [also])]}
             for (agent, _), views in found.items():
                 for view in sorted(views, key=lambda view: view.rank):

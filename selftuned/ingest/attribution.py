@@ -5,6 +5,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection, bindparam, select, text, update
 
+from selftuned.base.text import readable
 from selftuned.catalogue.catalogue import OWN_SKILL, Catalogue
 from selftuned.catalogue.identity import add_skill
 from selftuned.catalogue.snapshot import Snapshot
@@ -57,8 +58,11 @@ def _owner(
 ) -> int | None:
     if name == OWN_SKILL:
         return None
-    if path and (skill := snapshot.by_real_path.get(Path(os.path.realpath(path)))):
+    real = path and readable(os.path.realpath(path))
+    if real and (skill := snapshot.by_real_path.get(Path(real))):
         return skill.id
+    if real and (removed := connection.scalar(select(skills.c.id).where(skills.c.real_path == real))):
+        return int(removed)  # not some other skill that has its name now
     if path and read and os.path.exists(path):
         return None  # some other SKILL.md, such as one being written in the project
     if (skill_id := snapshot.names(agent, cwd).get(name)) is not None:

@@ -1,7 +1,6 @@
 """Brings the timeline up to date with what the agents have on disk."""
 
 import contextlib
-import os
 import threading
 import time
 from collections import deque
@@ -14,7 +13,7 @@ from sqlalchemy import Connection, delete, select
 
 from selftuned.agents.protocol import Agent
 from selftuned.agents.records import Batch, Source
-from selftuned.base.text import is_utf8
+from selftuned.base.text import is_utf8, readable
 from selftuned.base.views import Request, View
 from selftuned.ingest.attribution import attach_uses
 from selftuned.ingest.inbox import Inbox
@@ -133,7 +132,7 @@ def _read_changed(work: Work, agent: Agent, found: list[Source], request: SyncRe
     since = request.since.timestamp() if request.since else float("-inf")
     wanted = {source.path: source for source in found if source.modified >= since}
     for path in (misnamed := [path for path in wanted if not is_utf8(path)]):
-        report.warnings.append(f"{os.fsencode(path).decode(errors='replace')}: Its path is not UTF-8. Rename it.")
+        report.warnings.append(f"{readable(path)}: Its path is not UTF-8. Rename it.")
         del wanted[path]
     places = select(sources).where(sources.c.agent == agent.name)
     with runtime.db.read() as connection:

@@ -1,4 +1,6 @@
+import os
 import shutil
+import sys
 
 import pytest
 from sqlalchemy import select
@@ -6,7 +8,9 @@ from sqlalchemy import select
 from selftuned.base.errors import SelftuneError
 from selftuned.catalogue.catalogue import Catalogue
 from selftuned.catalogue.lookup import SkillChoice, find_skill
+from selftuned.setup.checks.skill_files import check_skill_files
 from selftuned.store.tables.timeline import uses
+from tests.transcripts import Turn, add_work
 
 
 def skills(bench, cwd=""):
@@ -60,3 +64,21 @@ def test_a_draft_is_known_once_its_path_is_given(bench):
     assert find_skill(bench.runtime, SkillChoice(skill_path="drafts/draft", cwd=str(bench.home))).agents == ()
     bench.restart()
     assert find_skill(bench.runtime, SkillChoice(skill="draft")).path == draft
+
+
+def test_a_removed_skills_use_is_not_given_to_its_namesake(bench):
+    bench.add_skill("pptx", "Mine.")
+    theirs = bench.add_skill("pptx", "The project's.", root="project/.claude/skills")
+    (before,) = [skill for skill in skills(bench, bench.project) if skill.path == theirs]
+    add_work(bench, [Turn("make slides", "pptx", root="project/.claude/skills")])
+    shutil.rmtree(theirs.parent)
+    bench.sync()
+    assert used_skills(bench) == {before.id}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_a_folder_whose_name_is_not_utf8_hides_no_other_skill(bench):
+    bench.add_skill("pptx", "Slides.")
+    bench.add_skill(os.fsdecode(b"caf\xe9"), text="---\ndescription: Coffee.\n---\n")
+    assert [skill.name for skill in skills(bench)] == ["pptx"]
+    assert "caf\ufffd/SKILL.md is left out" in next(check_skill_files(bench.runtime)).message

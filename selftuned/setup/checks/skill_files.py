@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterator
 
-from selftuned.base.text import counted
+from selftuned.base.text import counted, readable
 from selftuned.catalogue.catalogue import Catalogue
 from selftuned.runtime.context import Runtime
 from selftuned.setup.checks.check import Check, failed, passed, warning
@@ -46,5 +46,7 @@ def check_skill_files(runtime: Runtime) -> Iterator[Check]:
         more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
         message = f"{title} {_HIDDEN[fate]}: {', '.join(names[:_NAMES_SHOWN])}{more}."
         yield warning("skill listing", message, next(iter(notes_by_skill.values())))
+    for path in sorted(runtime.part(Catalogue).misnamed):
+        yield warning("skills", f"{readable(path)} is left out: its path is not UTF-8.", "Rename the folder.")
     if not broken:
         yield passed("skills", f"{counted(len(snapshot.skills), 'skill file')} found, and none is dropped as broken.")
