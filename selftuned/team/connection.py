@@ -3,9 +3,9 @@
 import contextlib
 import re
 import ssl
+from http import HTTPStatus
 from pathlib import Path
 
-import httpx
 from pydantic import BaseModel, Field, ValidationError
 
 from selftuned.base.errors import SelftuneError
@@ -16,7 +16,7 @@ from selftuned.base.views import Problem
 from selftuned.runtime.context import Runtime
 from selftuned.team.protocol import TOKEN_BYTES, TOKEN_PREFIX, Caller, is_loopback
 
-TIMEOUT = httpx.Timeout(30, connect=10)
+TIMEOUT_SECONDS = 20
 _LONGEST_ANSWER = 16 << 10
 _LONGEST_MESSAGE = 300
 
@@ -35,13 +35,15 @@ class Link(BaseModel, defer_build=True):
     member: str = ""
 
     def call(self, method: str, path: str, body: bytes | None = None) -> Caller:
+        import httpx  # here, because it would slow every start of the daemon
+
         url = httpx.URL(hub_address(self.url))
         headers = {"authorization": f"Bearer {self.token}", "content-type": "application/json"}
         verify = ssl.create_default_context(cadata=self.authority) if self.authority else url.scheme == "https"
         try:
             # A proxy would see a plain request's token. Redirects are not followed, for the same reason.
             with (
-                httpx.Client(verify=verify, trust_env=not is_loopback(url.host), timeout=TIMEOUT) as client,
+                httpx.Client(verify=verify, trust_env=not is_loopback(url.host), timeout=TIMEOUT_SECONDS) as client,
                 client.stream(method, f"{url}/api{path}", content=body, headers=headers) as response,
             ):
                 answer = next(response.iter_bytes(_LONGEST_ANSWER), b"")
@@ -49,7 +51,7 @@ class Link(BaseModel, defer_build=True):
             raise self._unreachable(error) from error
         return self._understand(response.status_code, answer)
 
-    def _unreachable(self, error: httpx.RequestError) -> SelftuneError:
+    def _unreachable(self, error: Exception) -> SelftuneError:
         if "CERTIFICATE_VERIFY_FAILED" in str(error):
             remedy = "If your team has its own certificate authority, run `selftune alpha join URL --ca FILE`."
             return SelftuneError("HUB_UNTRUSTED", f"The certificate of {self.url} was not accepted: {error}.", remedy)
@@ -58,7 +60,7 @@ class Link(BaseModel, defer_build=True):
 
     def _understand(self, status: int, answer: bytes) -> Caller:
         with contextlib.suppress(ValidationError):
-            if status == httpx.codes.OK:
+            if status == HTTPStatus.OK:
                 return Caller.model_validate_json(answer)
             problem = _Refusal.model_validate_json(answer).error
             said = (shorten(mask_secrets(it), _LONGEST_MESSAGE) for it in (problem.message, problem.suggestion))
@@ -81,7 +83,9 @@ def read_link(runtime: Runtime) -> Link | None:
 
 
 def hub_address(typed: str) -> str:
-    """With no scheme it is https. The address of any of the hub's pages will do."""
+    """With no scheme it is https, or http on loopback. The address of any of the hub's pages will do."""
+    import httpx
+
     typed = typed.strip()
     try:
         url = httpx.URL(typed if "://" in typed else f"https://{typed}")
@@ -93,7 +97,8 @@ def hub_address(typed: str) -> str:
     if url.scheme == "http" and not is_loopback(url.host):
         message = f"Without TLS, your token would travel to {url.host} in the clear."
         raise SelftuneError("TLS_REQUIRED", message, "Use the hub's https:// address.")
-    return str(url.copy_with(fragment=None)).rstrip("/")
+    scheme = "http" if "://" not in typed and is_loopback(url.host) else url.scheme
+    return str(url.copy_with(scheme=scheme, fragment=None)).rstrip("/")
 
 
 def token_in(typed: str) -> str:

@@ -12,6 +12,7 @@ from selftuned.detect.evidence import Counts
 from selftuned.ingest.door import is_excluded
 from selftuned.release import ledger
 from selftuned.runtime.context import Runtime
+from selftuned.store.facts import get_fact, set_fact
 from selftuned.store.queries import among
 from selftuned.store.tables.detection import findings
 from selftuned.store.tables.releases import proposals
@@ -22,6 +23,8 @@ from selftuned.team.protocol import Day, Deploy, Outcome, Payload, SkillVersion,
 from selftuned.team.redaction import Redactor, quoting
 
 Wording = tuple[str, str]  # a skill's name and a description, neither redacted yet
+
+_WITHHELD = "team:withheld"
 
 
 def build_payload(runtime: Runtime) -> Payload:
@@ -37,6 +40,7 @@ def build_payload(runtime: Runtime) -> Payload:
         wordings = {wording for of_day in counted.values() for wording in of_day}
         wordings |= {(change.skill, _plain(change.description_after)) for change in changes}
         versions = _versions(connection, shared, wordings, Redactor(runtime, connection))
+    _keep_withheld(runtime, versions)
     days = [
         Day(day=day_of(day * DAY), mark=marks[day], tallies=_tallies(counted[day]))
         for day in sorted(counted.keys() & marks.keys())
@@ -116,6 +120,17 @@ def _versions(
         )
         for name, text in sorted(wordings | current)
     ]
+
+
+def _keep_withheld(runtime: Runtime, versions: list[SkillVersion]) -> None:
+    """Or forgetting a prompt would release the description that quotes it."""
+    with runtime.db.write() as connection:
+        withheld = set(get_fact(connection, _WITHHELD, []))
+        for version in versions:
+            if version.version in withheld or version.description == protocol.HIDDEN:
+                version.description = protocol.HIDDEN
+                withheld.add(version.version)
+        set_fact(connection, _WITHHELD, sorted(withheld))
 
 
 def _tallies(counted: dict[Wording, Counts]) -> list[Tally]:

@@ -165,6 +165,9 @@ def test_no_prompt_path_project_or_machine_name_leaks(bench, monkeypatch, seed):
     assert [it for it in [*planted, bench.home.name] if it.casefold() in sent] == []
     assert {it.name for it in payload.versions} == {"[private]-slides", "for_[private]", "plain"}
     assert (sum(it.triggers for day in payload.days for it in day.tallies), len(payload.deploys)) == (3, 1)
+    forget(bench.runtime, ForgetRequest(project=str(project)))
+    sent = send(bench, dry_run=True).payload.model_dump_json().casefold()
+    assert [it for it in planted if it.casefold() in sent] == []
 
 
 @pytest.mark.parametrize(
@@ -188,7 +191,7 @@ def test_an_unsafe_address_is_refused_before_any_call(typed, code):
 
 def test_addresses_and_tokens_are_taken_as_people_type_them():
     assert hub_address(" Hub.Example:7843/selftune/ ") == "https://hub.example:7843/selftune"
-    assert hub_address("http://[::1]:7843") == "http://[::1]:7843"
+    assert hub_address("[::1]:7843") == "http://[::1]:7843"
     with pytest.raises(SelftuneError, match="not a hub's token"):
         token_in("sthub_" + "a" * 63)
 

@@ -89,7 +89,7 @@ class HubDatabase:
                 connection.commit()
         except DBAPIError as error:
             message = f"Could not use the hub's database: {shorten(mask_secrets(str(error.orig)), 300).rstrip('.')}."
-            remedy = "Check that it is running, and that this user may create tables in it."
+            remedy = "Check its address or path, that it is running, and that this user may create tables in it."
             raise SelftuneError("DATABASE_FAILED", message, remedy, retryable=True) from error
 
     def close(self) -> None:
