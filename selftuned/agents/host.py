@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from selftuned.agents.failures import not_installed
+
 # A service starts with a bare PATH, so look where the agents' installers and the Node version managers put things.
 _USUAL_FOLDERS = (
     ".local/bin",
@@ -46,6 +48,11 @@ class Host:
         usual = [str(found) for pattern in _USUAL_FOLDERS for found in sorted(self.home.glob(pattern), reverse=True)]
         found = shutil.which(name, path=os.pathsep.join([self.env.get("PATH", os.defpath), *usual]))
         return Path(found) if found else None
+
+    def require_program(self, name: str, title: str) -> Path:
+        if found := self.find_program(name):
+            return found
+        raise not_installed(title, name)
 
     def env_for(self, program: Path) -> dict[str, str]:
         """The environment to run a program in. Its folder leads PATH, because its Node lives beside it."""

@@ -1,5 +1,6 @@
 """What an adapter provides. Everything above this package sees these types, and never an agent's name."""
 
+import json
 import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -8,6 +9,8 @@ from typing import Any, Literal, Protocol
 
 from selftuned.agents.records import Batch, HookEvent, Source
 from selftuned.base.files import FileChange
+
+REPLAY_TURNS = 3  # an agent often looks around before it picks a skill
 
 
 class History(Protocol):
@@ -128,6 +131,11 @@ class Outcome:
     fired: tuple[str, ...] = ()  # staged skills that the agent chose, in order
     tools: tuple[str, ...] = ()
     tokens: int = 0
+
+
+def with_schema(system: str, schema: dict[str, Any]) -> str:
+    """The instructions, for a program that has no option for the answer's shape."""
+    return f"{system}\n\nAnswer with one JSON value that fits this schema, and nothing else:\n{json.dumps(schema)}"
 
 
 class Backend(Protocol):

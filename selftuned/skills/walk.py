@@ -15,16 +15,19 @@ _CACHED_FILES = 4096
 _UNREADABLE = SkillFile(flaws=frozenset({"unreadable"}))
 
 
-def find_skill_files(root: Path, depth: int = 1, *, inside_skills: bool = True, hidden: bool = True) -> list[Path]:
+def find_skill_files(
+    root: Path, depth: int = 1, *, itself: bool = False, inside_skills: bool = True, hidden: bool = True
+) -> list[Path]:
     """Each SKILL.md in a folder 1 to `depth` levels below the root, as found, the shallowest first.
 
-    `inside_skills` says whether to look below a folder that is a skill, and `hidden` whether to enter dot folders.
+    `itself` says whether the root can be a skill, `inside_skills` whether to look below a folder that is one, and
+    `hidden` whether to enter dot folders.
     """
     return [
         Path(file.path)
         for level, files in _folders(root, depth, inside_skills, hidden)
         for file in files
-        if level and file.name == "SKILL.md"
+        if (level or itself) and file.name == "SKILL.md"
     ]
 
 

@@ -8,7 +8,8 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from selftuned.agents.claude_code.settings import Setup, section
+from selftuned.agents.claude_code.settings import Setup
+from selftuned.agents.config_files import section
 from selftuned.agents.protocol import Shown, SkillView
 from selftuned.agents.records import Listed
 from selftuned.base.clock import DAY

@@ -5,27 +5,28 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from selftuned.agents.claude_code.settings import Setup, read_object, section
+from selftuned.agents.claude_code.settings import Setup
+from selftuned.agents.config_files import read_table, section
 from selftuned.skills.walk import find_markdown_files, find_skill_files, load
 
 
 def installed_plugins(setup: Setup) -> dict[str, list[dict[str, Any]]]:
     """Each `plugin@marketplace`, with one record for each place that it was installed for."""
-    plugins = section(read_object(setup.folder / "plugins/installed_plugins.json"), "plugins")
+    plugins = section(read_table(setup.folder / "plugins/installed_plugins.json"), "plugins")
     return {key: [item for item in _as_list(items) if isinstance(item, dict)] for key, items in plugins.items()}
 
 
 def plugin_files(setup: Setup, key: str, installation: dict[str, Any]) -> dict[str, Path]:
     """The plugin's files, by the names that they are listed under."""
     name, _, market_name = key.partition("@")
-    market = section(read_object(setup.folder / "plugins/known_marketplaces.json"), market_name)
+    market = section(read_table(setup.folder / "plugins/known_marketplaces.json"), market_name)
     market_folder = setup.host.expand(str(market.get("installLocation")))
-    offers = _as_list(read_object(market_folder / ".claude-plugin/marketplace.json").get("plugins"))
+    offers = _as_list(read_table(market_folder / ".claude-plugin/marketplace.json").get("plugins"))
     offer = next((offer for offer in offers if isinstance(offer, dict) and offer.get("name") == name), {})
     root = setup.host.expand(str(installation.get("installPath")))
     if section(market, "source").get("source") == "directory" and isinstance(offer.get("source"), str):
         root = setup.host.expand(offer["source"], market_folder)  # loaded from its source, not from the cache
-    manifest = read_object(root / ".claude-plugin/plugin.json")
+    manifest = read_table(root / ".claude-plugin/plugin.json")
     skills = _paths(root, manifest.get("skills")) + _paths(root, offer.get("skills"))
     if not (offer.get("skills") and offer.get("source") in (".", "./")):  # plugins that share a folder pick from it
         skills.append(root / "skills" if os.path.isdir(root / "skills") else root)

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from selftuned.agents import failures
-from selftuned.agents.claude_code.settings import Setup, read_object, section
+from selftuned.agents.claude_code.settings import Setup
 from selftuned.agents.claude_code.staging import names_that_load, stage
 from selftuned.agents.claude_code.stream import TITLE, read_outcome
-from selftuned.agents.protocol import Call, Outcome, StagedSkill
+from selftuned.agents.config_files import read_table, section
+from selftuned.agents.protocol import REPLAY_TURNS, Call, Outcome, StagedSkill
 from selftuned.base.processes import run_program, scratch_folder
 
-REPLAY_TURNS = 3
 PERFORM_TURNS = 25
 _COMPLETE_TURNS = 2  # the program asks again when an answer does not fit the schema
 
@@ -126,9 +126,7 @@ class ClaudeRunner:
         names: dict[str, str],
         call: Call,
     ) -> Outcome:
-        program = self.setup.host.find_program("claude")
-        if program is None:
-            raise failures.not_installed(TITLE, "claude")
+        program = self.setup.host.require_program("claude", TITLE)
         theirs = self.setup.settings()
         settings = {key: theirs[key] for key in _KEPT_SETTINGS if key in theirs} | settings
         settings["env"] = section(theirs, "env") | _OUR_VARIABLES | section(settings, "env")
@@ -166,7 +164,7 @@ class ClaudeRunner:
             section(self.setup.state(), "oauthAccount").get("billingType")
         ):
             return True  # the login itself is in the keychain
-        return bool(read_object(self.setup.folder / ".credentials.json").get("claudeAiOauth"))
+        return bool(read_table(self.setup.folder / ".credentials.json").get("claudeAiOauth"))
 
 
 def _is_set(value: object) -> bool:

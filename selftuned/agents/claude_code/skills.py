@@ -7,7 +7,8 @@ from pathlib import Path
 from selftuned.agents.claude_code import listing
 from selftuned.agents.claude_code.plugins import command_files, installed_plugins, plugin_files
 from selftuned.agents.claude_code.reading import as_read
-from selftuned.agents.claude_code.settings import Setup, section
+from selftuned.agents.claude_code.settings import Setup
+from selftuned.agents.config_files import section
 from selftuned.agents.protocol import Scope, Shown, SkillView
 from selftuned.skills.walk import find_skill_files, folders_up_to_repository
 

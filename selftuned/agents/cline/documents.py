@@ -1,6 +1,5 @@
 """Reads Cline's JSON files. A conversation is one document, which Cline rewrites as it grows."""
 
-import json
 from pathlib import Path
 
 import msgspec
@@ -23,12 +22,3 @@ def read_document(path: Path, decoder: msgspec.json.Decoder[Record]) -> Record:
     except (ValueError, RecursionError) as error:
         message = f"{path} is not complete JSON. Cline may be writing it."
         raise SelftuneError("FILE_INCOMPLETE", message, "It is read again at the next sync.", retryable=True) from error
-
-
-def json_field(path: Path, name: str) -> object:
-    """One field of a settings file. Cline too takes a file that it cannot read for an empty one."""
-    try:
-        content = json.loads(path.read_bytes())
-    except (OSError, ValueError, RecursionError):
-        return None
-    return content.get(name) if isinstance(content, dict) else None

@@ -5,8 +5,8 @@ from typing import Literal
 
 import msgspec
 
-from selftuned.agents.cline.documents import json_field
 from selftuned.agents.cline.messages import Call, edited_paths, loaded_skill, skill_reads, skill_use, typed_text
+from selftuned.agents.config_files import read_table
 from selftuned.agents.jsonl import decode_leniently
 from selftuned.agents.plugins import PluginHooks
 from selftuned.agents.records import HookEvent, Prompt
@@ -39,7 +39,7 @@ class ClineHooks(PluginHooks):
         self.home = home
 
     def obstacle(self) -> str | None:
-        disabled = json_field(self.settings, "disabledPlugins")
+        disabled = read_table(self.settings).get("disabledPlugins")
         if isinstance(disabled, list) and str(self.path) in disabled:
             return f"Cline has turned the plugin off. Remove it from `disabledPlugins` in {self.settings}."
         return None

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from selftuned.agents.cline.documents import json_field
+from selftuned.agents.config_files import read_table
 from selftuned.agents.protocol import Fate, Shown, SkillView
 from selftuned.skills.frontmatter import INVALID_YAML, Flaw, SkillFile
 from selftuned.skills.walk import find_skill_files, folders_up_to_repository, load
@@ -27,11 +27,20 @@ class ClineSkills:
     def find(self, cwd: Path | None) -> list[SkillView]:
         user = [self.home / ".agents/skills", self.folder / "skills"]
         if cwd is None:
-            views = [_view(path, None, rank) for rank, root in enumerate(user) for path in _files(root)]
+            views = [
+                _view(path, None, rank)
+                for rank, root in enumerate(user)
+                for path in find_skill_files(root, itself=True)
+            ]
             return [*views, *self._plugin_skills()]
         project = folders_up_to_repository(cwd)[-1]
         roots = enumerate([project / name / "skills" for name in _PROJECT_FOLDERS], len(user))
-        return [_view(path, project, rank) for rank, root in roots if root not in user for path in _files(root)]
+        return [
+            _view(path, project, rank)
+            for rank, root in roots
+            if root not in user
+            for path in find_skill_files(root, itself=True)
+        ]
 
     def show(self, views: Sequence[SkillView]) -> list[Shown]:
         readable = sorted([view for view in views if view.fate != "broken"], key=lambda view: -view.rank)
@@ -42,16 +51,11 @@ class ClineSkills:
         return None
 
     def _plugin_skills(self) -> Iterator[SkillView]:
-        disabled = json_field(self.settings, "disabledAgentPlugins")
+        disabled = read_table(self.settings).get("disabledAgentPlugins")
         for manifest in sorted(self.home.glob(".agents/plugins/*/plugin.json")):
-            if isinstance(plugin := json_field(manifest, "name"), str):
+            if isinstance(plugin := read_table(manifest).get("name"), str):
                 for path in find_skill_files(manifest.parent / "skills"):
                     yield _plugin_view(plugin, path, isinstance(disabled, list) and plugin in disabled)
-
-
-def _files(root: Path) -> list[Path]:
-    itself = [root / "SKILL.md"] if os.path.isfile(root / "SKILL.md") else []
-    return itself + find_skill_files(root)
 
 
 def _view(path: Path, project: Path | None, rank: int) -> SkillView:

@@ -1,3 +1,5 @@
+"""Puts the parts of the Codex adapter together."""
+
 from selftuned.agents.codex.history import CodexHistory
 from selftuned.agents.codex.hooks import CodexHooks
 from selftuned.agents.codex.runner import CodexRunner

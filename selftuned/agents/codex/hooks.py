@@ -8,7 +8,8 @@ from typing import Any
 
 from selftuned.agents.codex.meaning import shows_header, skill_name, typed_text, use_key
 from selftuned.agents.codex.rollout import text_of
-from selftuned.agents.codex.settings import COMMAND, Setup, setting
+from selftuned.agents.codex.settings import COMMAND, Setup
+from selftuned.agents.config_files import setting
 from selftuned.agents.hook_entries import install_entries, shell_handler, uninstall_entries
 from selftuned.agents.hook_payloads import Payload, decode_payload, encode_reply
 from selftuned.agents.patches import patched_paths

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from selftuned.agents import failures
-from selftuned.agents.codex.settings import TITLE, Setup, read_settings, setting
+from selftuned.agents.codex.settings import TITLE, Setup
+from selftuned.agents.config_files import read_table, section, setting
 from selftuned.agents.protocol import Call
 from selftuned.base.processes import run_program
 
@@ -61,7 +62,7 @@ def billing(setup: Setup, use_api_key: bool) -> str:
         return f"your Codex provider `{provider}`"
     if setup.host.env.get("CODEX_API_KEY") and (use_api_key or not _has_login(setup)):
         return "the API key in CODEX_API_KEY"
-    if read_settings(setup.folder / "auth.json").get("tokens"):
+    if read_table(setup.folder / "auth.json").get("tokens"):
         return "your ChatGPT subscription"
     return "the account or key that Codex is logged in with"
 
@@ -73,7 +74,7 @@ def command(
     program, config = setup.program(), setup.config()
     env = setup.host.env_for(program)
     chosen = {key: config[key] for key in _KEPT_SETTINGS if key in config}
-    provider = setting(config, dict, "model_providers", str(config.get("model_provider"))) or {}
+    provider = section(config, "model_providers", str(config.get("model_provider")))
     if provider:
         chosen["model_providers"] = {config["model_provider"]: _with_secrets_moved(provider, env)}
     if _has_login(setup) and not call.use_api_key:

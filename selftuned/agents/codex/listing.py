@@ -4,7 +4,8 @@ import os
 from bisect import bisect_right
 from collections.abc import Sequence
 
-from selftuned.agents.codex.settings import Setup, read_settings, setting
+from selftuned.agents.codex.settings import Setup
+from selftuned.agents.config_files import read_table, setting
 from selftuned.agents.protocol import Shown, SkillView
 
 MAX_DESCRIPTION = 1024
@@ -22,7 +23,7 @@ _TOO_LONG = f"Codex shows the first {MAX_DESCRIPTION:,} characters of a descript
 def budget(setup: Setup) -> int:
     config = setup.config()
     model = setting(config, str, "model") or ""
-    fetched = setting(read_settings(setup.folder / "models_cache.json"), list, "models") or []
+    fetched = setting(read_table(setup.folder / "models_cache.json"), list, "models") or []
     windows = _WINDOWS | {setting(known, str, "slug"): setting(known, int, "context_window") for known in fetched}
     window = setting(config, int, "model_context_window") or windows.get(model) or _USUAL_WINDOW
     return _BYTES_PER_TOKEN * (setting(config, int, "skills", "max_context_tokens") or int(window * _SHARE_OF_WINDOW))

@@ -11,9 +11,10 @@ from typing import Any
 from selftuned.agents import failures
 from selftuned.agents.codex import launch
 from selftuned.agents.codex.events import TOOL_LOG, Run
-from selftuned.agents.codex.settings import TITLE, Setup, setting
+from selftuned.agents.codex.settings import TITLE, Setup
 from selftuned.agents.codex.skills import CodexSkills
-from selftuned.agents.protocol import Call, Outcome, StagedSkill
+from selftuned.agents.config_files import section
+from selftuned.agents.protocol import Call, Outcome, StagedSkill, with_schema
 from selftuned.agents.staging import stage_skills
 from selftuned.base.processes import run_program, scratch_folder
 from selftuned.base.text import digest
@@ -37,7 +38,7 @@ class CodexRunner:
                 (folder / "schema.json").write_text(json.dumps(schema))
                 flags += ["--output-schema", str(folder / "schema.json")]
             elif schema:
-                system += f"\n\nAnswer with one JSON value that fits this schema:\n{json.dumps(schema)}"
+                system = with_schema(system, schema)
             (folder / "system.md").write_text(system, encoding="utf-8", errors="replace")
             settings = {
                 "model_instructions_file": str(folder / "system.md"),
@@ -75,7 +76,7 @@ class CodexRunner:
 
     def _only(self, skills: Sequence[StagedSkill]) -> dict[str, object]:
         """The user's own listing settings, with the staged skills in place of theirs."""
-        kept = {f"skills.{key}": value for key, value in (setting(self.setup.config(), dict, "skills") or {}).items()}
+        kept = {f"skills.{key}": value for key, value in (section(self.setup.config(), "skills")).items()}
         return kept | {"skills.config": self._hiding({skill.name for skill in skills}.__contains__)}
 
     def _hiding(self, replaced: Callable[[str], bool]) -> list[dict[str, object]]:

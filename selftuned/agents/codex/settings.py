@@ -1,21 +1,17 @@
 """Where Codex keeps its files, and what the user's config.toml says."""
 
-import functools
-import json
 import os
 import re
-import tomllib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from selftuned.agents import failures
+from selftuned.agents.config_files import read_table, section, setting
 from selftuned.agents.host import Host
 
 TITLE = "Codex"
 COMMAND = "codex"
 
-Value = TypeVar("Value")
 
 _ROLLOUT_START = 1 << 18
 _LISTED_WITH_DESCRIPTION = re.compile(rb"\\n- [^\s\\]+: (?:[^\\]|\\[^n])+? \(file: [^)]*SKILL\.md\)")
@@ -35,13 +31,11 @@ class Setup:
 
     def config(self) -> dict[str, Any]:
         """With the chosen profile applied. It is empty if the file cannot be read, and must not be altered."""
-        config = read_settings(self.config_path)
-        return config | (setting(config, dict, "profiles", str(config.get("profile"))) or {})
+        config = read_table(self.config_path)
+        return config | (section(config, "profiles", str(config.get("profile"))))
 
     def program(self) -> Path:
-        if found := self.host.find_program(COMMAND):
-            return found
-        raise failures.not_installed(TITLE, COMMAND)
+        return self.host.require_program(COMMAND, TITLE)
 
     def omits_descriptions(self) -> bool:
         """The default depends on the version, so without a setting, go by what the latest session was shown."""
@@ -57,25 +51,3 @@ class Setup:
                 return _LISTED_WITH_DESCRIPTION.search(file.read(_ROLLOUT_START)) is not None
         except (OSError, ValueError):
             return False
-
-
-def setting(table: object, kind: type[Value], *keys: str) -> Value | None:
-    """The value at these keys, if it is there and of that type."""
-    for key in keys:
-        table = table.get(key) if isinstance(table, dict) else None
-    return table if isinstance(table, kind) else None
-
-
-def read_settings(path: Path) -> dict[str, Any]:
-    """A TOML or JSON table, at the cost of one `stat` while the file is unchanged. Empty if it cannot be read."""
-    try:
-        facts = path.stat()
-        return _parse(path, (facts.st_ino, facts.st_size, facts.st_mtime_ns)) if path.is_file() else {}
-    except (OSError, ValueError, RecursionError):
-        return {}
-
-
-@functools.lru_cache(64)
-def _parse(path: Path, stamp: tuple[int, ...]) -> dict[str, Any]:
-    text = path.read_text(encoding="utf-8-sig")
-    return setting(tomllib.loads(text) if path.suffix == ".toml" else json.loads(text), dict) or {}

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from selftuned.agents.codex import listing
-from selftuned.agents.codex.settings import Setup, read_settings, setting
+from selftuned.agents.codex.settings import Setup
+from selftuned.agents.config_files import read_table, section, setting
 from selftuned.agents.protocol import Fate, Scope, Shown, SkillView
 from selftuned.skills.frontmatter import Flaw, SkillFile
 from selftuned.skills.walk import find_skill_files, folders_up_to_repository, load
@@ -50,7 +51,7 @@ class CodexSkills:
         return [
             self._view(path, root)
             for root in roots
-            for path in [*root.folder.glob("SKILL.md"), *find_skill_files(root.folder, _DEPTH, hidden=False)]
+            for path in find_skill_files(root.folder, _DEPTH, itself=True, hidden=False)
         ]
 
     def show(self, views: Sequence[SkillView]) -> list[Shown]:
@@ -68,7 +69,7 @@ class CodexSkills:
         if setting(config, bool, "skills", "bundled", "enabled") is not False:
             yield _Root(self.setup.folder / "skills/.system", "bundled")
         if setting(config, bool, "features", "plugins") is not False:
-            for key, options in (setting(config, dict, "plugins") or {}).items():
+            for key, options in (section(config, "plugins")).items():
                 yield from self._plugin_roots(key, setting(options, bool, "enabled") is not False)
 
     def _project_roots(self, cwd: Path) -> Iterator[_Root]:
@@ -84,7 +85,7 @@ class CodexSkills:
         if not versions:
             return
         active = max(versions, key=lambda path: (path.name == "local", [*map(int, re.findall(r"\d+", path.name))]))
-        manifest = next(filter(None, (read_settings(active / name) for name in _MANIFESTS)), {})
+        manifest = next(filter(None, (read_table(active / name) for name in _MANIFESTS)), {})
         for folder in setting(manifest, list, "skills") or [setting(manifest, str, "skills") or "skills"]:
             yield _Root(active / str(folder), "plugin", prefix=f"{manifest.get('name') or plugin}:", enabled=enabled)
 

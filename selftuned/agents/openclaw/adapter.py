@@ -1,3 +1,5 @@
+"""Puts the parts of the OpenClaw adapter together."""
+
 from selftuned.agents.host import Host
 from selftuned.agents.openclaw.config import WORKSPACE_VARIABLE
 from selftuned.agents.openclaw.cron import OpenClawScheduler

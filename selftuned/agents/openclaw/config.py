@@ -3,8 +3,8 @@
 import functools
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
+from selftuned.agents.config_files import lookup, texts
 from selftuned.agents.host import Host
 from selftuned.agents.jsonl import file_source
 from selftuned.agents.openclaw.json5_settings import Json5Settings
@@ -25,18 +25,6 @@ def read_config(path: Path) -> object:
 @functools.lru_cache(1)
 def _read_config(source: Source) -> object:
     return Json5Settings(Path(source.path)).get([])
-
-
-def lookup(value: object, *keys: str) -> Any:
-    """What is at that path through nested objects, or None."""
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
-
-
-def texts(value: object) -> list[str]:
-    """A setting that is a list of texts, or one text."""
-    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]
 
 
 @dataclass(frozen=True)

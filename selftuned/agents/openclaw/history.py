@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from selftuned.agents.config_files import read_json
 from selftuned.agents.host import Host
 from selftuned.agents.jsonl import JsonlHistory, file_source
 from selftuned.agents.openclaw.database import MAX_NESTING, read_database
 from selftuned.agents.openclaw.index import Indexed
 from selftuned.agents.openclaw.prompts import OpenClawTranscript, is_subagent, is_unattended
 from selftuned.agents.pi.entries import Entry
-from selftuned.agents.pi.settings import read_json
 from selftuned.agents.pi.transcript import ENTRY_TYPES, State
 from selftuned.agents.records import Batch, Source
 

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import msgspec
 
+from selftuned.agents.config_files import lookup, texts
 from selftuned.agents.host import Host
 from selftuned.agents.jsonl import decode_leniently
-from selftuned.agents.openclaw.config import lookup, read_config, texts
+from selftuned.agents.openclaw.config import read_config
 from selftuned.agents.openclaw.json5_settings import Json5Settings
 from selftuned.agents.openclaw.prompts import is_subagent, is_unattended, typed_request
 from selftuned.agents.pi.hooks import Payload, hook_event

@@ -3,8 +3,8 @@
 import sys
 from typing import Any
 
+from selftuned.agents.config_files import lookup, texts
 from selftuned.agents.host import Host
-from selftuned.agents.openclaw.config import lookup, texts
 from selftuned.agents.protocol import Fate, SkillView
 from selftuned.skills.frontmatter import SkillFile
 

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from selftuned.agents.config_files import lookup, texts
 from selftuned.agents.host import Host
-from selftuned.agents.openclaw.config import Persona, lookup, personas, read_config, texts
+from selftuned.agents.openclaw.config import Persona, personas, read_config
 from selftuned.agents.openclaw.listing import FRAME, fit
 from selftuned.agents.openclaw.requirements import withheld
 from selftuned.agents.pi.skills import FATAL_FLAWS, apply_precedence, distinct, is_listed, view_of

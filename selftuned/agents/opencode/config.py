@@ -65,12 +65,6 @@ def read_settings(files: Iterable[Path]) -> Settings:
     return settings
 
 
-def setting(settings: object, *keys: str) -> Any:
-    for key in keys:
-        settings = settings.get(key) if isinstance(settings, dict) else None
-    return settings
-
-
 def _parse(text: str) -> Settings:
     try:
         settings = json.loads(_TRAILING_COMMA.sub(r"\1", _COMMENT.sub(r"\1", text)))

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from selftuned.agents import failures
-from selftuned.agents.opencode.config import Config, Settings, read_settings, setting
+from selftuned.agents.config_files import lookup
+from selftuned.agents.opencode.config import Config, Settings, read_settings
 from selftuned.agents.opencode.output import TITLE, Output
-from selftuned.agents.protocol import Call, Outcome, StagedSkill
+from selftuned.agents.protocol import REPLAY_TURNS, Call, Outcome, StagedSkill, with_schema
 from selftuned.agents.staging import stage_skills
 from selftuned.base.processes import run_program, scratch_folder
 
-REPLAY_STEPS = 3
 MAX_STEPS = 30
 _AGENT = "selftune"
 _KEPT_SETTINGS = ("provider", "enabled_providers", "disabled_providers")
@@ -38,17 +38,16 @@ class OpenCodeRunner:
     def complete(self, system: str, prompt: str, schema: dict[str, Any], call: Call) -> Outcome:
         with scratch_folder() as scratch:
             # By file, because OpenCode expands `{file:…}` and `{env:…}` anywhere in its configuration.
-            shape = f"Answer with one JSON value that fits this schema, and nothing else:\n{json.dumps(schema)}"
-            (scratch / _SYSTEM_FILE).write_text(f"{system}\n\n{shape}", "utf-8", "replace")
+            (scratch / _SYSTEM_FILE).write_text(with_schema(system, schema), "utf-8", "replace")
             settings = _settings(scratch, {}, prompt=f"{{file:{scratch / _SYSTEM_FILE}}}")
-            outcome = self._run(scratch, settings, prompt, call, Output(), lambda it: it.steps >= REPLAY_STEPS)
+            outcome = self._run(scratch, settings, prompt, call, Output(), lambda it: it.steps >= REPLAY_TURNS)
         if not outcome.text.strip():
             raise failures.bad_output(TITLE, outcome.text)
         return outcome
 
     def replay(self, prompt: str, skills: Sequence[StagedSkill], target: str, call: Call) -> Outcome:
         def settled(output: Output) -> bool:
-            return target in output.fired or output.steps >= REPLAY_STEPS
+            return target in output.fired or output.steps >= REPLAY_TURNS
 
         with scratch_folder() as scratch:
             output = Output(stage_skills(skills, scratch / "skills", whole=False))
@@ -76,8 +75,7 @@ class OpenCodeRunner:
             output.take(line)
             return output.hopeless or (bool(output.finish) and settled(output))
 
-        if (program := self.config.host.find_program("opencode")) is None:
-            raise failures.not_installed(TITLE, "opencode")
+        program = self.config.host.require_program("opencode", TITLE)
         # Its tools may reach all of a repository that it is in. An empty `.git` file ends the search for one.
         work = scratch / "work"
         work.mkdir()
@@ -121,12 +119,12 @@ class OpenCodeRunner:
 
     def _subscriptions(self) -> list[str]:
         logins = read_settings([self.config.data / "auth.json"])
-        return [provider for provider, login in logins.items() if setting(login, "type") == "oauth"]
+        return [provider for provider, login in logins.items() if lookup(login, "type") == "oauth"]
 
 
 def _usual_model(user: Settings) -> str:
     agent = str(user.get("default_agent", "build"))
-    return str(setting(user, "agent", agent, "model") or user.get("model") or "")
+    return str(lookup(user, "agent", agent, "model") or user.get("model") or "")
 
 
 def _settings(scratch: Path, allowed: Settings, **agent: str) -> Settings:

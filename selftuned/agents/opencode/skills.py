@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from selftuned.agents.opencode.config import Config, Settings, read_settings, setting, settings_files
+from selftuned.agents.config_files import lookup
+from selftuned.agents.opencode.config import Config, Settings, read_settings, settings_files
 from selftuned.agents.protocol import Fate, Shown, SkillView
 from selftuned.skills.frontmatter import FLAW_NOTES, Flaw, SkillFile
 from selftuned.skills.walk import NESTED, find_skill_files, folders_up_to_repository, load
@@ -71,7 +72,7 @@ class OpenCodeSkills:
 
     def _configured(self, settings: Settings, cwd: Path | None) -> list[Path]:
         """The skills under `skills.paths`. A relative path starts at the session's folder."""
-        paths = setting(settings, "skills", "paths")
+        paths = lookup(settings, "skills", "paths")
         named = [path for path in paths if isinstance(path, str)] if isinstance(paths, list) else []
         roots = [self.config.host.expand(path, cwd) for path in named if cwd or path.startswith(("/", "~/"))]
         return [file for root in roots for file in _files(root)]
@@ -82,8 +83,7 @@ def _own_files(folder: Path) -> list[Path]:
 
 
 def _files(root: Path, hidden: bool = False) -> list[Path]:
-    itself = [root / "SKILL.md"] if os.path.isfile(root / "SKILL.md") else []
-    return itself + find_skill_files(root, NESTED, hidden=hidden)
+    return find_skill_files(root, NESTED, itself=True, hidden=hidden)
 
 
 def _view(path: Path, project: Path | None, settings: list[Settings]) -> SkillView:
@@ -115,7 +115,7 @@ def _is_denied(name: str, settings: list[Settings]) -> bool:
     """The last rule that matches decides."""
     verdict = None
     for layer in settings:
-        if setting(layer, "tools", "skill") is False:
+        if lookup(layer, "tools", "skill") is False:
             verdict = "deny"
         for tool, rules in _as_rules(layer.get("permission")).items():
             for pattern, action in _as_rules(rules).items():

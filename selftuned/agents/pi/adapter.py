@@ -1,3 +1,5 @@
+"""Puts the parts of the Pi adapter together."""
+
 from selftuned.agents.host import Host
 from selftuned.agents.pi.history import SESSION_FOLDER_VARIABLE, PiHistory
 from selftuned.agents.pi.hooks import PiHooks

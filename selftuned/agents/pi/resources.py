@@ -9,8 +9,9 @@ from pathlib import Path
 
 from msgspec import Struct, field
 
+from selftuned.agents.config_files import read_json
 from selftuned.agents.host import Host
-from selftuned.agents.pi.settings import Package, read_json, read_settings
+from selftuned.agents.pi.settings import Package, read_settings
 from selftuned.skills.walk import NESTED, find_skill_files
 
 Found = Iterator[tuple[Path, bool]]  # each SKILL.md, and whether the settings leave it on

@@ -1,6 +1,5 @@
 """Asks the user's own Pi, in a scratch folder, with none of its extensions, skills, context files or sessions."""
 
-import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,15 +7,15 @@ from typing import Any
 from msgspec import Struct
 
 from selftuned.agents import failures
+from selftuned.agents.config_files import read_json
 from selftuned.agents.host import Host
 from selftuned.agents.pi.output import TITLE, Output, failure_from
-from selftuned.agents.pi.settings import read_json, read_settings
-from selftuned.agents.protocol import Call, Outcome, StagedSkill
+from selftuned.agents.pi.settings import read_settings
+from selftuned.agents.protocol import REPLAY_TURNS, Call, Outcome, StagedSkill, with_schema
 from selftuned.agents.staging import stage_skills
 from selftuned.base.bundled import bundled
 from selftuned.base.processes import run_program, scratch_folder
 
-REPLAY_TURNS = 3
 MAX_TURNS = 30
 _ISOLATED = (
     *("--print", "--mode", "json", "--offline", "--no-session", "--no-approve"),
@@ -43,8 +42,7 @@ class PiRunner:
         with scratch_folder() as folder:
             # By file, because Pi would read a text that happened to be a path.
             instructions = folder / "system.md"
-            shape = f"Answer with one JSON value that fits this schema, and nothing else:\n{json.dumps(schema)}"
-            instructions.write_text(f"{system}\n\n{shape}", "utf-8", "replace")
+            instructions.write_text(with_schema(system, schema), "utf-8", "replace")
             options = ["--no-tools", "--system-prompt", str(instructions), "--append-system-prompt", ""]
             return self._run(options, prompt, Output(self.host, folder, {}), call, lambda _: False)
 
@@ -68,8 +66,7 @@ class PiRunner:
             output.take(line)
             return settled(output)
 
-        if (program := self.host.find_program("pi")) is None:
-            raise failures.not_installed(TITLE, "pi")
+        program = self.host.require_program("pi", TITLE)
         provider, model_options = self._model(call)
         argv = [str(program), *_ISOLATED, "--extension", str(bundled("hooks/plugins/pi_sandbox.js"))]
         argv += [*model_options, *options, *(part for path in output.staged for part in ("--skill", path))]

@@ -1,12 +1,10 @@
 """Pi's own settings. Like Pi, selftune carries on with the defaults when a file cannot be read."""
 
 from pathlib import Path
-from typing import TypeVar
 
-import msgspec
 from msgspec import Struct
 
-Shape = TypeVar("Shape")
+from selftuned.agents.config_files import read_json
 
 
 class Package(Struct):
@@ -21,13 +19,6 @@ class Settings(Struct, rename="camel"):
     default_project_trust: str = "ask"
     skills: list[str] | dict[str, object] = []  # old versions kept switches here
     packages: list[str | Package] = []
-
-
-def read_json(path: Path, shape: type[Shape]) -> Shape:
-    try:
-        return msgspec.json.decode(path.read_text("utf-8-sig"), type=shape)
-    except (OSError, ValueError):
-        return shape()
 
 
 def read_settings(folder: Path) -> Settings:

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from selftuned.agents.config_files import read_json
 from selftuned.agents.host import Host
 from selftuned.agents.pi.resources import Resources
-from selftuned.agents.pi.settings import read_json, read_settings
+from selftuned.agents.pi.settings import read_settings
 from selftuned.agents.protocol import Scope, Shown, SkillView
 from selftuned.skills.frontmatter import FLAW_NOTES, INVALID_YAML, Flaw, SkillFile
 from selftuned.skills.walk import folders_up_to_repository, load
