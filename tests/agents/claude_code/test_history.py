@@ -160,7 +160,7 @@ def test_a_subagents_use_belongs_to_its_parents_turn(agent, put):
 
     batch = read(agent, path)
 
-    assert (batch.sessions, batch.prompts) == ([], [])
+    assert ([session.started_here for session in batch.sessions], batch.prompts) == ([False], [])
     assert [(use.session, use.turn, use.name) for use in batch.uses] == [("s1", "p1", "notes")]
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from selftuned.agents.protocol import Relay
-from tests.agents.pi import listener
+from tests.agents import listener
 from tests.programs import claude_code
 from tests.standin import Load, Read, Say, Write
 
