@@ -6,6 +6,7 @@ from typing import Any
 
 from selftuned.agents.config_files import read_table, section
 from selftuned.agents.host import Host
+from selftuned.skills.walk import folders_up_to_repository
 
 
 @dataclass(frozen=True)
@@ -20,11 +21,14 @@ class Setup:
     def settings_path(self) -> Path:
         return self.folder / "settings.json"
 
-    def settings(self, project: Path | None = None) -> dict[str, Any]:
-        """The user's settings, overlaid with a project's."""
+    def settings(self, cwd: Path | None = None) -> dict[str, Any]:
+        """The user's settings, overlaid with those of a session's folder and the local ones of its repository."""
         merged = dict(read_table(self.settings_path))
-        for name in ("settings.json", "settings.local.json") if project else ():
-            for key, value in read_table(Path(project or "", ".claude", name)).items():
+        if cwd is None:
+            return merged
+        local = [folder / ".claude/settings.local.json" for folder in (cwd, folders_up_to_repository(cwd)[-1])]
+        for path in (cwd / ".claude/settings.json", *local):
+            for key, value in read_table(path).items():
                 merged[key] = section(merged, key) | value if isinstance(value, dict) else value
         return merged
 

@@ -1,3 +1,4 @@
+import subprocess
 import time
 
 import pytest
@@ -106,7 +107,24 @@ def test_plugins_match_the_program(agent, put, home, model_server):
 
     assert [view.name for view in agent.skills.find(project)] == ["local:b"]
     assert [view.name for view in agent.skills.find(None) if view.fate == "disabled"] == ["off:a"]
+    put("app/.claude/settings.local.json", {"enabledPlugins": {"single@acme": False}})
+    assert {result.fate for result in shown(agent, project) if result.view.name == "single:whole"} == {"disabled"}
     assert_as_the_program_lists(agent, home, model_server, project)
+
+
+@pytest.mark.agent
+@pytest.mark.parametrize("start", ["app", "app/src"])
+def test_a_projects_settings_hide_and_restore_the_users_skills(agent, put, home, model_server, start):
+    for name in ("hidden", "bare", "restored", "usual"):
+        put(f".claude/skills/{name}/SKILL.md", skill())
+    put(".claude/settings.json", {"skillOverrides": {"restored": "off"}})
+    put("app/.claude/settings.json", {"skillOverrides": {"hidden": "off", "restored": "on", "own": "off"}})
+    put("app/.claude/skills/own/SKILL.md", skill())
+    put("app/.claude/settings.local.json", {"skillOverrides": {"bare": "name-only"}})
+    put("app/src/README", "")
+    subprocess.run(["git", "init", "-q", home / "app"], check=True)
+
+    assert_as_the_program_lists(agent, home, model_server, home / start)
 
 
 @pytest.mark.agent
