@@ -26,12 +26,23 @@ SkillPath = Annotated[str | None, typer.Option("--skill-path", metavar="PATH", h
 AgentName = Annotated[str | None, typer.Option("--agent", metavar="AGENT", help="One agent, such as claude_code.")]
 
 
+def here() -> str:
+    try:
+        folder = os.getcwd()
+        folder.encode()
+    except (OSError, UnicodeError) as error:
+        message = "The current folder has been deleted, or its name is not UTF-8."
+        raise Failure("FILE_NOT_FOUND", message, "Run the command in another folder.") from error
+    return folder
+
+
 def skill_choice(skill: str | None, skill_path: str | None = None) -> dict[str, Any]:
-    return {"skill": skill, "skill_path": skill_path, "cwd": os.getcwd()}
+    return {"skill": skill, "skill_path": skill_path, "cwd": here()}
 
 
 def absolute(path: str | None) -> str | None:
-    return path and os.path.abspath(os.path.expanduser(path))
+    expanded = path and os.path.expanduser(path)
+    return expanded and os.path.normpath(expanded if os.path.isabs(expanded) else os.path.join(here(), expanded))
 
 
 def moment(flag: str, text: str | None) -> str | None:

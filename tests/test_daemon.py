@@ -155,3 +155,10 @@ def test_usage_errors_exit_1_with_a_next_step(box):
     assert box.error("sync", "--since", "yesterday")["code"] == "INVALID_FLAG"
     assert box.error("ingest", "emacs")["code"] == "UNKNOWN_AGENT"
     assert "sync" in box.run("snyc").stderr
+
+
+def test_a_deleted_working_folder_is_named_as_the_cause(box):
+    script = 'rmdir "$PWD" && exec "$0" status --json'
+    done = subprocess.run(["sh", "-c", script, box.program], cwd=box.project, env=box.env, capture_output=True)
+    box.project.mkdir()
+    assert "current folder" in json.loads(done.stderr)["error"]["message"]

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from selftune_client import transport
-from selftune_client.options import AUTHOR, AgentName, AsJson, DryRun, SkillName, SkillPath, absolute
+from selftune_client.options import AUTHOR, AgentName, AsJson, DryRun, SkillName, SkillPath, absolute, here
 from selftune_client.packages import EvalSet, Mode, Tests, package_choice, print_evaluations
 from selftune_client.render import counted, home_relative, next_step, paint, show
 
@@ -48,7 +48,7 @@ def init(
         next_step(_command("verify", created["skill_path"]), "once you have written its instructions")
 
     fields = {"name": name, "description": description, "output_dir": absolute(output_dir), "force": force}
-    show(transport.post("/create/init", **fields, cwd=os.getcwd()), as_json, describe)
+    show(transport.post("/create/init", **fields, cwd=here()), as_json, describe)
 
 
 @app.command(rich_help_panel=AUTHOR)

@@ -1,4 +1,3 @@
-import os
 from collections import Counter
 from typing import Annotated, Any
 
@@ -7,7 +6,7 @@ import typer
 from selftune_client import transport
 from selftune_client.detection import get_examined, print_misses, spaced
 from selftune_client.errors import Failure
-from selftune_client.options import OBSERVE, AgentName, AsJson, SkillName, SkillPath, moment, skill_choice
+from selftune_client.options import OBSERVE, AgentName, AsJson, SkillName, SkillPath, here, moment, skill_choice
 from selftune_client.render import counted, home_relative, next_step, paint, show, table
 from selftune_client.screens import skill_command
 
@@ -84,7 +83,7 @@ def why(
     Example: selftune why "make me a slide deck"
     """
     transport.post("/detection")
-    show(transport.post("/why", prompt=prompt, cwd=os.getcwd()), as_json, _describe_why)
+    show(transport.post("/why", prompt=prompt, cwd=here()), as_json, _describe_why)
 
 
 def _describe_misses(found: dict[str, Any], next_offset: int) -> None:

@@ -6,7 +6,7 @@ import typer
 
 from selftune_client import lifecycle, transport
 from selftune_client.errors import Failure
-from selftune_client.options import START, AgentName, AsJson, DryRun
+from selftune_client.options import START, AgentName, AsJson, DryRun, here
 from selftune_client.render import counted, home_relative, next_step, paint, show, table
 from selftune_client.screens import print_bill, print_edits, print_notes, spell_tally
 
@@ -47,7 +47,7 @@ def init(
 @app.command(rich_help_panel=START)
 def doctor(as_json: AsJson = False) -> None:
     """Check the daemon, database, hooks, sources, backend and skill files. Exits 1 if a check fails."""
-    diagnosis = transport.get("/doctor", cwd=os.getcwd())
+    diagnosis = transport.get("/doctor", cwd=here())
     show(diagnosis, as_json, _describe_diagnosis)
     if not diagnosis["healthy"]:
         raise typer.Exit(1)

@@ -1,10 +1,9 @@
-import os
 from typing import Annotated, Any
 
 import typer
 
 from selftune_client.detection import coloured, get_examined, spaced
-from selftune_client.options import OBSERVE, AsJson, SkillName, SkillPath, skill_choice
+from selftune_client.options import OBSERVE, AsJson, SkillName, SkillPath, here, skill_choice
 from selftune_client.render import counted, home_relative, next_step, paint, percent, show, table
 from selftune_client.screens import skill_command
 
@@ -28,7 +27,7 @@ def skills(
     if name or skill or skill_path:
         show(get_examined("/skill", days=days, **skill_choice(name or skill, skill_path)), as_json, _describe_one)
     else:
-        show(get_examined("/skills", days=days, cwd=os.getcwd()), as_json, _describe_all)
+        show(get_examined("/skills", days=days, cwd=here()), as_json, _describe_all)
 
 
 def _rate(it: dict[str, Any]) -> str:

@@ -1,11 +1,10 @@
-import os
 from typing import Any
 
 import typer
 
 from selftune_client import transport
 from selftune_client.detection import coloured, print_if_behind, print_misses
-from selftune_client.options import OBSERVE, AgentName, AsJson
+from selftune_client.options import OBSERVE, AgentName, AsJson, here
 from selftune_client.render import ago, counted, home_relative, next_step, paint, show
 from selftune_client.screens import print_bill
 
@@ -21,7 +20,7 @@ def status(as_json: AsJson = False) -> None:
 
     Example: selftune status
     """
-    show(transport.get("/status", cwd=os.getcwd()), as_json, _describe_status)
+    show(transport.get("/status", cwd=here()), as_json, _describe_status)
 
 
 @app.command(rich_help_panel=OBSERVE)

@@ -1,13 +1,12 @@
 """The `workflows` group."""
 
-import os
 import shlex
 from typing import Annotated, Any
 
 import typer
 
 from selftune_client import transport
-from selftune_client.options import OBSERVE, AsJson, DryRun, absolute
+from selftune_client.options import OBSERVE, AsJson, DryRun, absolute, here
 from selftune_client.render import counted, home_relative, next_step, paint, percent, show
 from selftune_client.screens import print_diff, skill_command
 
@@ -57,7 +56,7 @@ def save(
     """
     earlier_filters, earlier_json = context.obj
     filters = earlier_filters | _given(min_occurrences=min_occurrences, window=window, skill=skill)
-    target = {"skill_path": absolute(skill_path), "cwd": os.getcwd(), "dry_run": dry_run}
+    target = {"skill_path": absolute(skill_path), "cwd": here(), "dry_run": dry_run}
     show(
         transport.post("/workflows/save", workflow=workflow, **filters, **target),
         as_json or earlier_json,
