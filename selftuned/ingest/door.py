@@ -2,6 +2,7 @@
 
 import fnmatch
 import os
+import unicodedata
 from collections.abc import Iterable
 
 from sqlalchemy import Connection, delete, insert, select
@@ -26,12 +27,16 @@ def is_excluded(runtime: Runtime, cwd: str) -> bool:
     ]
     if not named or not cwd:
         return False
-    # Letter case means nothing to a Mac, and elsewhere leaving out too much is the safer mistake.
-    patterns = {form.casefold() for pattern in named for form in (pattern, os.path.realpath(pattern))}
+    patterns = {_folded(form) for pattern in named for form in (pattern, os.path.realpath(pattern))}
     return any(
         is_within(form, patterns) or any(fnmatch.fnmatchcase(f"{form}/", f"{pattern}/*") for pattern in patterns)
-        for form in {cwd.casefold(), os.path.realpath(cwd).casefold()}
+        for form in {_folded(cwd), _folded(os.path.realpath(cwd))}
     )
+
+
+def _folded(path: str) -> str:
+    """To a Mac, letter case and the form of an accent mean nothing. Elsewhere, excluding more is the safer error."""
+    return unicodedata.normalize("NFC", path).casefold()
 
 
 def admit(runtime: Runtime, connection: Connection, agent: str, batch: Batch) -> Batch:

@@ -1,6 +1,5 @@
 """`selftune config`: shows and changes settings."""
 
-import json
 import shlex
 from typing import Any, get_origin
 
@@ -51,7 +50,7 @@ def _typed(key: str, words: list[str]) -> Any:
     kind: Any = setting_field(key).annotation
     try:
         if get_origin(kind) in (list, dict) and len(words) == 1 and words[0].startswith(("[", "{")):
-            return json.loads(words[0])
+            return TypeAdapter(kind).validate_json(words[0])
         if key == "models.command" and len(words) == 1:
             return shlex.split(words[0])
         if get_origin(kind) is list:

@@ -98,10 +98,10 @@ def test_an_excluded_session_stays_out_when_it_changes_folder(bench):
     assert texts(bench) == []
 
 
-@pytest.mark.parametrize("pattern", ["~/Project", "*/project"])
+@pytest.mark.parametrize("pattern", ["~/Café", "*/café", "~/cafe\u0301"])
 def test_an_exclusion_ignores_case_and_may_start_anywhere(bench, pattern):
     bench.configure({"privacy.excluded_projects": [pattern]})
-    bench.add_session(["hidden"])
+    bench.add_session(["hidden"], cwd=bench.home / "café")
     bench.sync()
     assert texts(bench) == []
 

@@ -98,7 +98,12 @@ def test_config_validates_keeps_comments_and_can_mend_a_bad_file(box):
     box.text("config", "set", "budget.daily_calls", "7")
     box.text("config", "set", "privacy.excluded_projects", "~/a", "~/b c")
     saved = path.read_bytes()
-    for key, value in [("budget.daily_calls", "-1"), ("loop.autonomy", "perhaps"), ("models.backend", "openai")]:
+    for key, value in [
+        ("budget.daily_calls", "-1"),
+        ("loop.autonomy", "perhaps"),
+        ("models.backend", "openai"),
+        ("agents.ignored", "[null]"),
+    ]:
         assert box.error("config", "set", key, value)["code"] == "INVALID_SETTINGS"
     assert "budget.daily_calls" in box.error("config", "get", "daily_calls")["message"]
     assert path.read_bytes() == saved
