@@ -34,7 +34,7 @@ findings = Table(
     Column("state", Text, Computed(_STATE, persisted=True)),
     Column("basis", Text, Computed(_BASIS, persisted=True)),
     Index("findings_of_skill", "skill_id", "at"),
-    Index("findings_in_time", "at"),
+    Index("findings_in_time", "at", "skill_id", "loaded", "state", "cause"),  # all that counting needs
     Index("misses", "at", "prompt_id", sqlite_where=text(IS_MISS)),
     Index("false_triggers", "at", "prompt_id", sqlite_where=text(IS_FALSE_TRIGGER)),
     Index("dismissals", "at", "prompt_id", sqlite_where=text(IS_DISMISSED)),

@@ -19,7 +19,7 @@ export function loadTimeline(query) {
 export function timelineCard({ drawing, caption }) {
   const title = "Trigger rate over time";
   if (!drawing) {
-    const text = "The line appears once a prompt in this period has needed a skill.";
+    const text = "The line appears once a skill has had a chance to fire in this period.";
     return card(title, null, empty({ symbol: "clock", title: "Nothing to draw yet", text }));
   }
   const keys = [h("span.dot.band.accent", "95% interval"), dot("Deploy", "good"), dot("Rollback", "bad")];

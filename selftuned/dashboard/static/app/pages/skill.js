@@ -29,7 +29,7 @@ export const skill = {
         actions: [windowTabs(), button("Improve", () => improve(key, name), { kind: "primary" })],
       }),
       headline(report),
-      timelineCard(timeline),
+      (timeline.drawing || !report.causes.length) && timelineCard(timeline),
       h(
         "div.columns",
         h("div.stack", causes(report, inbox), latestMisses(story.misses, inbox)),
@@ -59,7 +59,9 @@ function headline({ skill, trend }) {
   const [low, high] = skill.interval ?? [];
   const spread = skill.interval
     ? [`Likely ${percent(low)} to ${percent(high)}`, TRENDS[trend]].filter(Boolean).join(", ")
-    : "No evidence yet";
+    : skill.confirmed + skill.suspected
+      ? "It had no chance to fire"
+      : "No evidence yet";
   return stats([
     { label: "Trigger rate", value: percent(skill.trigger_rate), note: spread },
     {
