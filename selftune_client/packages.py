@@ -46,7 +46,10 @@ def print_evaluations(columns: dict[str, dict[str, Any]]) -> None:
         rows.append(["Lift", *(f"{it['lift']:+.0%} ({it['lift_verdict']})" for it in versions)])
         rows.append(["Tokens it adds to a task", *(f"{it['extra_tokens']:,}" for it in versions)])
     table(["Held out", *columns], rows)
-    print(paint(f"Routing was measured by {versions[0]['validation_mode']} for {versions[0]['agent']}.\n", "dim"))
+    untried = "" if versions[0]["outcomes"]["total"] else " The body was tried on no task."
+    print(
+        paint(f"Routing was measured by {versions[0]['validation_mode']} for {versions[0]['agent']}.{untried}\n", "dim")
+    )
 
 
 def show_search(report: dict[str, Any], as_json: bool) -> None:

@@ -158,7 +158,7 @@ class _Run:
         since = self._runtime.now() - self._request.recent_window * HOUR
         fresh = {decision.proposal_id for decision in report.decisions if decision.deployed}
         for skill in skills:
-            change = live.get(skill.real_path)
+            change = live.get(skill.real_path) if skill.agents else None  # no prompt can reach a draft
             if change is None or change.id in fresh or (change.deployed_at or change.created_at).timestamp() < since:
                 continue
             self._models.start_afresh()

@@ -67,7 +67,7 @@ def wins(label, searches, better):
 
 
 if __name__ == "__main__":
-    total = int(sys.argv[1]) if sys.argv[1:] else 400
+    total = int(sys.argv[1]) if sys.argv[1:] else 300
     print(f"The plan's ceiling: {SIZES[0].calls_to_search(DEFAULT_CANDIDATES)} calls")
     cost("Both faults")
     cost("The body's fault", description=CLEAR)
