@@ -10,6 +10,7 @@ import typer
 
 from selftune_client import __version__
 from selftune_client.errors import Failure
+from selftune_client.parsing import Group, adopt
 from selftune_client.render import harmless
 
 # Each module of `selftune_client.commands` has an `app` with these commands. The help follows this order.
@@ -39,6 +40,7 @@ COMMAND_MODULES = {
     "service": ("schedule", "cron"),
     "daemon": ("daemon",),
 }
+_MOVED_LAST = {"help": "--help", "--json": "--json"}
 _INTERRUPTED = 130
 
 
@@ -49,27 +51,34 @@ def _show_version(wanted: bool) -> None:
 
 
 def build_app(command: str = "") -> typer.Typer:
-    app = typer.Typer(pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]})
+    app = typer.Typer(
+        cls=Group,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
 
-    @app.callback(invoke_without_command=True)
+    @app.callback()
     def selftune(
-        context: typer.Context,
         version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
     ) -> None:
-        """Find the prompts where a skill stayed silent, fix the skill, and prove the fix.
+        """Find the prompts where a skill stayed silent, fix the skill, and prove the fix. Every command takes --help,
+        and --json for programs.
 
-        New here? Try `selftune demo`, then `selftune init`.
+        Example: selftune demo
+        Example: selftune init
+        Example: selftune status
         """
-        if context.invoked_subcommand is None:
-            typer.echo(context.get_help())
 
     wanted = [module for module, commands in COMMAND_MODULES.items() if command in commands]
     for module in wanted or COMMAND_MODULES:
         app.add_typer(import_module(f"selftune_client.commands.{module}").app)
-    return app
+    return adopt(app)
 
 
 def run(words: list[str]) -> int:
+    if words and words[0] in _MOVED_LAST:
+        words = [*words[1:], _MOVED_LAST[words[0]]]
     try:
         code = build_app(words[0] if words else "")(words, "selftune", standalone_mode=False)
         sys.stdout.flush()
@@ -80,10 +89,13 @@ def run(words: list[str]) -> int:
         return _INTERRUPTED
     except typer.TyperException as error:  # its own exit code would be 2, which to an agent means "block"
         command = getattr(getattr(error, "ctx", None), "command_path", "selftune")
-        failure = Failure("INVALID_FLAG", error.format_message(), f"Run `{command} --help`.")
+        code_name = "MISSING_FLAG" if error.format_message().startswith("Missing") else "INVALID_FLAG"
+        failure = Failure(code_name, error.format_message(), f"Run `{command} --help`.")
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
+    except OSError as error:  # such as a full disk
+        failure = Failure("OPERATION_FAILED", f"{error.strerror}.", "Check where the output goes.")
     if "--json" in words:
         print(json.dumps({"error": failure.fields}), file=sys.stderr)
     else:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from selftune_client import transport
-from selftune_client.render import ago, paint, table
+from selftune_client.render import ago, paint, say, spaced, table
 
 _COLOURS = {"critical": "red", "warning": "yellow", "healthy": "green", "confirmed": "red", "suspected": "yellow"}
 _PROMPT_LENGTH = 200
@@ -22,10 +22,6 @@ def coloured(state: str) -> str:
     return paint(state, _COLOURS.get(state, "dim"))
 
 
-def spaced(code: str | None) -> str:
-    return (code or "").replace("_", " ")
-
-
 def print_misses(misses: list[dict[str, Any]]) -> None:
     rows = [
         [
@@ -39,9 +35,10 @@ def print_misses(misses: list[dict[str, Any]]) -> None:
         ]
         for miss in misses
     ]
-    table(["Id", "When", "Skill", "State", "Evidence", "Cause", "Prompt"], rows)
+    headings = ["ID", "When", "Skill", "State", "Evidence", "Cause", "Prompt"]
+    table(headings, rows, optional=["Evidence", "When"], cut=True)
 
 
 def print_if_behind(answer: dict[str, Any]) -> None:
     if answer["behind"]:
-        print(paint("Detection is still catching up, so these figures may change. `selftune misses` waits.", "dim"))
+        say(paint("Detection is still catching up, so these figures may change. `selftune misses` waits.", "dim"))

@@ -6,9 +6,10 @@ from typing import Annotated, Any
 
 import typer
 
+from selftune_client.completion import one_of, skill_names
 from selftune_client.errors import Failure
 
-START, OBSERVE, IMPROVE, MEASURE, AUTHOR, AUTOMATE, DATA, AGENTS = (
+PANELS = START, OBSERVE, IMPROVE, MEASURE, AUTHOR, AUTOMATE, DATA, AGENTS = (
     "Get started",
     "See what happened",
     "Improve a skill",
@@ -19,11 +20,49 @@ START, OBSERVE, IMPROVE, MEASURE, AUTHOR, AUTOMATE, DATA, AGENTS = (
     "Agents",
 )
 
+AGENT_TITLES = {
+    "claude": "Claude Code",
+    "codex": "Codex",
+    "opencode": "OpenCode",
+    "pi": "Pi",
+    "cline": "Cline",
+    "openclaw": "OpenClaw",
+}
+_AGENT_NAMES = one_of("claude_code", *list(AGENT_TITLES)[1:])
+
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would happen, and change nothing.")]
-SkillName = Annotated[str | None, typer.Option("--skill", metavar="NAME", help="The skill's name.")]
+SkillName = Annotated[
+    str | None, typer.Option("--skill", metavar="NAME", help="The skill's name.", autocompletion=skill_names)
+]
 SkillPath = Annotated[str | None, typer.Option("--skill-path", metavar="PATH", help="Its SKILL.md or its folder.")]
-AgentName = Annotated[str | None, typer.Option("--agent", metavar="AGENT", help="One agent, such as claude_code.")]
+AgentName = Annotated[
+    str | None,
+    typer.Option("--agent", metavar="AGENT", help="One agent, such as claude_code.", autocompletion=_AGENT_NAMES),
+]
+Limit = Annotated[int, typer.Option(metavar="N", help="How many of the newest.")]
+Since = Annotated[str | None, typer.Option(metavar="DATE", help="Only from this date on, such as 2027-01-31.")]
+EvalSet = Annotated[str | None, typer.Option(metavar="FILE", help="Use these prompts, not the history.")]
+ReviewRequired = Annotated[bool, typer.Option("--review-required", help="Leave changes waiting for your approval.")]
+SyncFirst = Annotated[bool, typer.Option("--sync-first", help="Read new transcripts first.")]
+SyncForce = Annotated[bool, typer.Option("--sync-force", help="Read every transcript again first.")]
+ValidationMode = Annotated[
+    str,
+    typer.Option(
+        metavar="MODE", help="Measure by replay, judge or auto.", autocompletion=one_of("auto", "replay", "judge")
+    ),
+]
+
+
+def number(meaning: str, default: object = None) -> Any:
+    """An option that is left out of the request unless it is given. `default` is the daemon's, for the help."""
+    return typer.Option(metavar="N", help=meaning, show_default=default is not None and str(default))
+
+
+def exit_unless(succeeded: object) -> None:
+    """For an answer that was printed in full, and is bad news."""
+    if not succeeded:
+        raise typer.Exit(1)
 
 
 def here() -> str:

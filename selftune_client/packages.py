@@ -4,15 +4,12 @@ from typing import Annotated, Any
 
 import typer
 
-from selftune_client.options import absolute, skill_choice
-from selftune_client.render import counted, next_step, paint, percent, show, table
+from selftune_client.options import absolute, exit_unless, skill_choice
+from selftune_client.render import counted, next_step, paint, percent, say, show, spaced, table
 from selftune_client.screens import print_diff
 
-EvalSet = Annotated[str | None, typer.Option(metavar="FILE", help="Use these prompts, not the history.")]
 Tests = Annotated[str | None, typer.Option(metavar="FILE", help="Use these unit tests, not the stored ones.")]
-Mode = Annotated[str, typer.Option(metavar="MODE", help="How routing is measured: auto, replay or judge.")]
 MaxCalls = Annotated[int | None, typer.Option(metavar="N", help="The most model calls and agent launches.")]
-Review = Annotated[bool, typer.Option("--review-required", help="Leave it for your approval.")]
 
 _RATES = {
     "triggers": "Fires when needed",
@@ -47,22 +44,20 @@ def print_evaluations(columns: dict[str, dict[str, Any]]) -> None:
         rows.append(["Tokens it adds to a task", *(f"{it['extra_tokens']:,}" for it in versions)])
     table(["Held out", *columns], rows)
     untried = "" if versions[0]["outcomes"]["total"] else " The body was tried on no task."
-    print(
+    say(
         paint(f"Routing was measured by {versions[0]['validation_mode']} for {versions[0]['agent']}.{untried}\n", "dim")
     )
 
 
 def show_search(report: dict[str, Any], as_json: bool) -> None:
     show(report, as_json, _describe_search)
-    if report["outcome"] == "not_measured":
-        raise typer.Exit(1)
+    exit_unless(report["outcome"] != "not_measured")
 
 
 def _describe_search(report: dict[str, Any]) -> None:
     provenance = report["provenance"]
     rows = [
-        [it["surface"], it["method"], it["decision"].replace("_", " "), it["reason"]]
-        for it in provenance["evaluation_summaries"]
+        [it["surface"], it["method"], spaced(it["decision"]), it["reason"]] for it in provenance["evaluation_summaries"]
     ]
     rows += [[it["surface"], it["method"], "ruled out", it["reason"]] for it in provenance["ruled_out"]]
     if rows:
@@ -71,8 +66,9 @@ def _describe_search(report: dict[str, Any]) -> None:
     print_diff(report["diff"])
     before, after = report["parent_evaluation"], report["package_evaluation"]
     print_evaluations({"Before": before, "After": after} if report["improved"] else {"Best so far": after})
-    print(paint(*_HEADLINES[report["outcome"]]), report["reason"])
+    say(paint(*_HEADLINES[report["outcome"]]), report["reason"])
     skipped = counted(len(provenance["skipped_duplicates"]), "known variant")
-    print(paint(f"{counted(report['llm_calls'], 'model call')}; {skipped} skipped.", "dim"))
-    if report["next_command"]:
-        next_step(report["next_command"])
+    say(paint(f"{counted(report['llm_calls'], 'model call')}; {skipped} skipped.", "dim"))
+    next_step(
+        report["next_command"] or ("selftune doctor" if report["outcome"] == "not_measured" else "selftune status")
+    )

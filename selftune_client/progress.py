@@ -26,8 +26,8 @@ class ProgressLine:
         for notice in job["notices"][self._notices_shown :]:
             print(harmless(notice), file=sys.stderr)
             self._notices_shown += 1
-        if job["progress"] and job["state"] == "running" and sys.stderr.isatty():
-            self._draw(**job["progress"])
+        if job["state"] == "running" and sys.stderr.isatty():
+            self._draw(**job["progress"] or {"message": "Working", "done": None, "total": None})
 
     def _draw(self, message: str, done: int | None, total: int | None) -> None:
         from rich import progress
@@ -36,7 +36,9 @@ class ProgressLine:
         if self._bar is None:
             label = progress.TextColumn("{task.description}", markup=False)
             columns = (progress.SpinnerColumn(), label, progress.BarColumn(), progress.TaskProgressColumn())
-            self._bar = progress.Progress(*columns, console=Console(stderr=True), transient=True)
+            self._bar = progress.Progress(
+                *columns, progress.TimeElapsedColumn(), console=Console(stderr=True), transient=True
+            )
             self._bar.start()
         if message != self._step:
             for task in self._bar.task_ids:

@@ -11,10 +11,12 @@ from typing import Any
 
 from selftune_client.wording import counted as counted
 
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
 _COLOUR = re.compile("\x1b\\[\\d+m")
-_NARROWEST_LAST_COLUMN = 24
+_WORD = re.compile(r"(\s*)((?:`[^`]*`|\S)+)")  # a quoted command stays on one line, to be copied
+_BARS = "▁▂▃▄▅▆▇█"
+_NARROWEST_LAST_COLUMN, _ROOMY_LAST_COLUMN = 16, 36
 
 
 def show(answer: Any, as_json: bool, describe: Callable[[Any], None]) -> None:
@@ -38,27 +40,90 @@ def paint(text: str, style: str) -> str:
     return text if plain or not text else f"\x1b[{_STYLES[style]}m{text}\x1b[0m"
 
 
-def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Numbers align right. On a terminal the last column is cut to fit, so put free text there."""
-    from rich.cells import cell_len, set_cell_size
+def columns() -> int:
+    """A pipe has no edge."""
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
 
+
+def width(text: str) -> int:
+    plain = _COLOUR.sub("", text)
+    if plain.isascii():
+        return len(plain)
+    from rich.cells import cell_len
+
+    return cell_len(plain)
+
+
+def wrapped(line: str, indent: int | None = None) -> str:
+    """Break a line between words. What follows a break is indented, by default as the line is."""
+    edge = columns()
+    if width(line) <= edge:
+        return line
+    margin = " " * (len(line) - len(line.lstrip()) if indent is None else indent)
+    lines = [""]
+    for gap, word in _WORD.findall(line):
+        if width(lines[-1]) > len(margin) and width(lines[-1] + gap + word) > edge:
+            lines.append(margin + word)
+        else:
+            lines[-1] += gap + word
+    return "\n".join(lines)
+
+
+def say(*parts: str, indent: int | None = None) -> None:
+    """Print prose. What must stay as it is, such as a file's text, goes through `print`."""
+    print("\n".join(wrapped(line, indent) for line in " ".join(parts).split("\n")))
+
+
+def say_beside(line: str, aside: str, indent: int) -> None:
+    """The aside follows on the same line if it fits, and otherwise has its own."""
+    fits = width(line.rpartition("\n")[2]) + 2 + width(aside) <= columns()
+    print(f"{line}  {aside}".rstrip() if fits or not aside else f"{line}\n{' ' * indent}{aside}")
+
+
+def table(
+    headings: Sequence[str], rows: Iterable[Sequence[object]], optional: Sequence[str] = (), cut: bool = False
+) -> None:
+    """Numbers align right. In a narrow terminal `optional` columns go, and the last one wraps or is `cut`."""
     body = list(rows)
-    numeric = [all(isinstance(row[index], int) for row in body) for index in range(len(headings))]
     lines = [[paint(heading, "dim") for heading in headings]]
     lines += [[f"{cell:,}" if isinstance(cell, int) else " ".join(str(cell).split()) for cell in row] for row in body]
-    sizes = [[cell_len(_COLOUR.sub("", cell)) for cell in line] for line in lines]
-    widths = [max(column) for column in zip(*sizes, strict=True)]
-    room = max(shutil.get_terminal_size().columns - sum(width + 2 for width in widths[:-1]), _NARROWEST_LAST_COLUMN)
-    for line, line_sizes in zip(lines, sizes, strict=True):
-        if sys.stdout.isatty() and line_sizes[-1] > room:
-            line[-1] = set_cell_size(_COLOUR.sub("", line[-1]), room - 1) + "…"
-        gaps = [" " * (width - size) for width, size in zip(widths, line_sizes, strict=True)]
-        cells = [gap + cell if right else cell + gap for cell, gap, right in zip(line, gaps, numeric, strict=True)]
-        print("  ".join(cells).rstrip())
+    numeric = [all(isinstance(row[index], int) for row in body) for index in range(len(headings))]
+    widths = [max(map(width, column)) for column in zip(*lines, strict=True)]
+    shown = list(range(len(headings)))
+
+    def last_starts() -> int:
+        return sum(widths[index] + 2 for index in shown[:-1])
+
+    for heading in optional:
+        if last_starts() + min(widths[shown[-1]], _ROOMY_LAST_COLUMN) > columns():
+            shown.remove(headings.index(heading))
+    room = max(columns() - last_starts(), _NARROWEST_LAST_COLUMN)
+    for line in lines:
+        if cut and width(line[shown[-1]]) > room:
+            from rich.cells import set_cell_size
+
+            line[shown[-1]] = set_cell_size(_COLOUR.sub("", line[shown[-1]]), room - 1) + "…"
+        gaps = {index: " " * (widths[index] - width(line[index])) for index in shown}
+        text = "  ".join(gap + line[at] if numeric[at] else line[at] + gap for at, gap in gaps.items()).rstrip()
+        print(text if cut or room == _NARROWEST_LAST_COLUMN else wrapped(text, last_starts()))
+
+
+def sparkline(shares: Iterable[float | None]) -> str:
+    return "".join("·" if share is None else _BARS[round(share * (len(_BARS) - 1))] for share in shares)
+
+
+def warn(*notes: str) -> None:
+    for note in filter(None, notes):
+        say(paint(home_relative(note), "yellow"))
 
 
 def next_step(command: str, purpose: str = "") -> None:
-    print(f"\n{paint('Next:', 'dim')} {paint(command, 'cyan')}" + (f"  {paint(purpose, 'dim')}" if purpose else ""))
+    print()
+    say_beside(f"{paint('Next:', 'dim')} {paint(command, 'cyan')}", paint(purpose, "dim"), indent=6)
+
+
+def spaced(code: str | None) -> str:
+    return (code or "").replace("_", " ")
 
 
 def percent(share: float | None) -> str:

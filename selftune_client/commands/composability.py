@@ -2,20 +2,18 @@
 
 from typing import Annotated, Any
 
-import typer
-
 from selftune_client import transport
-from selftune_client.options import AsJson, SkillName, SkillPath, skill_choice
-from selftune_client.render import counted, next_step, paint, show
+from selftune_client.options import AsJson, SkillName, SkillPath, number, skill_choice
+from selftune_client.render import counted, next_step, paint, say, show
 
 
 def composability(
     skill: SkillName = None,
     skill_path: SkillPath = None,
-    window: Annotated[int | None, typer.Option(metavar="N", help="The latest N sessions; 1,000 by default.")] = None,
+    window: Annotated[int | None, number("Only the latest N sessions.", 1000)] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Find skills that compete for the same prompts, or go badly together.
+    """Find skills that compete for prompts, or go badly together.
 
     Example: selftune eval composability --skill pptx
     """
@@ -25,16 +23,16 @@ def composability(
 def _describe(report: dict[str, Any]) -> None:
     troubled = [pair for pair in report["pairs"] if pair["competes"] or pair["conflict_detected"]]
     for pair in troubled:
-        print(paint(f"{pair['skill_a']} and {pair['skill_b']}", "bold"))
+        say(paint(f"{pair['skill_a']} and {pair['skill_b']}", "bold"))
         if pair["competes"]:
-            print(f"  They compete for {counted(pair['contested_prompts'], 'prompt')}.")
+            say(f"  They compete for {counted(pair['contested_prompts'], 'prompt')}.")
         if pair["conflict_detected"]:
-            print(f"  They go badly together: {pair['conflict_reason']}")
+            say(f"  They go badly together: {pair['conflict_reason']}")
         for example in pair["evidence"]:
-            print(f'    "{example["prompt"][:100]}"  {paint(example["note"], "dim")}')
+            say(f'    "{example["prompt"][:100]}"  {paint(example["note"], "dim")}')
         print()
     pairs, sessions = counted(len(report["pairs"]), "pair"), counted(report["total_sessions_analyzed"], "session")
-    print(f"Of {pairs} of skills that met in {sessions}, {len(troubled) or 'none'} got in each other's way.")
+    say(f"Of {pairs} of skills that met in {sessions}, {len(troubled) or 'none'} got in each other's way.")
     if report["competing_count"]:
         next_step("selftune evolve --skill NAME", "for the one that loses its prompts")
     else:

@@ -1,3 +1,4 @@
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -7,15 +8,15 @@ import typer
 
 from selftune_client import transport
 from selftune_client.errors import Failure
-from selftune_client.options import AUTHOR, OBSERVE, AsJson, SkillName, SkillPath, skill_choice
-from selftune_client.render import next_step, paint, show
+from selftune_client.options import AUTHOR, OBSERVE, AsJson, SkillName, SkillPath, number, skill_choice
+from selftune_client.render import next_step, paint, say, show
 
 app = typer.Typer()
 
 
 @app.command(rich_help_panel=OBSERVE)
 def dashboard(
-    port: Annotated[int | None, typer.Option(help="By default 3141 or, if that is busy, a free one.")] = None,
+    port: Annotated[int | None, number("The port.", "3141 or, if that is busy, a free one")] = None,
     no_open: Annotated[bool, typer.Option("--no-open", help="Print the link, and start no browser.")] = False,
     stop: Annotated[bool, typer.Option("--stop", help="Close the port, and lock every browser out.")] = False,
     as_json: AsJson = False,
@@ -37,12 +38,13 @@ def badge(
     skill: SkillName = None,
     skill_path: SkillPath = None,
     form: Annotated[
-        Literal["svg", "markdown", "url"], typer.Option("--format", help="The last two point at shields.io.")
+        Literal["svg", "markdown", "url"],
+        typer.Option("--format", metavar="FORMAT", help="svg, or markdown or url, which point at shields.io."),
     ] = "svg",
-    output: Annotated[Path | None, typer.Option(help="Write it to this file.")] = None,
+    output: Annotated[Path | None, typer.Option(metavar="FILE", help="Write it to this file.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Make a badge that shows how often a skill fires when it is needed.
+    """Make a badge of a skill's trigger rate.
 
     Example: selftune badge --skill pptx --output badge.svg
     """
@@ -55,7 +57,12 @@ def badge(
         raise Failure(
             "WRITE_FAILED", f"Could not write {output}: {error.strerror}.", "Give another --output."
         ) from error
-    return show(made, as_json, lambda made: print(f"Wrote {output} ({made['skill']}: {made['message']})."))
+
+    def describe(made: dict[str, Any]) -> None:
+        say(f"Wrote {output} ({made['skill']}: {made['message']}).")
+        next_step(f"selftune skills {shlex.quote(made['skill'])}", "for the figures behind it")
+
+    return show(made, as_json, describe)
 
 
 def open_in_browser(url: str) -> None:
@@ -67,10 +74,10 @@ def open_in_browser(url: str) -> None:
 
 def _describe_link(opened: dict[str, Any]) -> None:
     print(f"The dashboard is at {paint(opened['url'], 'cyan')}")
-    print("The link lets one browser in, once. Run this again for another.")
+    say("The link lets one browser in, once. Run this again for another.")
     next_step("selftune dashboard --stop", "when you want the port closed")
 
 
 def _describe_stop(closed: dict[str, Any]) -> None:
-    print("The dashboard is closed." if closed["stopped"] else "The dashboard was not open.")
+    say("The dashboard is closed." if closed["stopped"] else "The dashboard was not open.")
     next_step("selftune dashboard", "to open it")

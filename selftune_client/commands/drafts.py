@@ -1,18 +1,30 @@
 """`create init`, `verify` and `publish`."""
 
 import os
-import shlex
 from typing import Annotated, Any
 
 import typer
 
 from selftune_client import transport
-from selftune_client.options import AUTHOR, AgentName, AsJson, DryRun, SkillName, SkillPath, absolute, here
-from selftune_client.packages import EvalSet, Mode, Tests, package_choice, print_evaluations
-from selftune_client.render import counted, home_relative, next_step, paint, show
+from selftune_client.options import (
+    AUTHOR,
+    AgentName,
+    AsJson,
+    DryRun,
+    EvalSet,
+    SkillName,
+    SkillPath,
+    ValidationMode,
+    absolute,
+    exit_unless,
+    here,
+)
+from selftune_client.packages import Tests, package_choice, print_evaluations
+from selftune_client.render import counted, home_relative, next_step, paint, say, show, warn
+from selftune_client.screens import next_after_deploy, next_for_real, typed_path
 
 app = typer.Typer()
-create = typer.Typer(help="Start a new skill.", no_args_is_help=True)
+create = typer.Typer(help="Start a new skill.")
 app.add_typer(create, name="create", rich_help_panel=AUTHOR)
 
 ReadinessOnly = Annotated[bool, typer.Option("--readiness-only", help="Check the files, and call no model.")]
@@ -35,16 +47,16 @@ def init(
     force: Annotated[bool, typer.Option("--force", help="Replace a SKILL.md there, keeping a copy.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Make a draft package, which no agent loads until you publish it.
+    """Make a draft package. No agent loads it until you publish it.
 
     Example: selftune create init --name minutes --description "Writes the minutes of a meeting."
     """
 
     def describe(created: dict[str, Any]) -> None:
         for path in created["written_paths"]:
-            print("Wrote", home_relative(path))
+            say("Wrote", home_relative(path))
         if created["is_live"]:
-            print(paint("An agent loads skills from that folder, so this one is live already.", "yellow"))
+            warn("An agent loads skills from that folder, so this one is live already.")
         next_step(_command("verify", created["skill_path"]), "once you have written its instructions")
 
     fields = {"name": name, "description": description, "output_dir": absolute(output_dir), "force": force}
@@ -60,10 +72,11 @@ def verify(
     tests: Tests = None,
     readiness_only: ReadinessOnly = False,
     min_pass_rate: MinPassRate = 0.8,
-    validation_mode: Mode = "auto",
+    validation_mode: ValidationMode = "auto",
     as_json: AsJson = False,
 ) -> None:
-    """Check a package's files, then measure its routing, results and cost. Exits 1 unless it passes.
+    """Check and measure a package. It checks the files, then measures routing, results and cost. Exits 1 unless it
+    passes.
 
     Example: selftune verify --skill-path drafts/minutes --tests minutes-tests.json
     """
@@ -72,6 +85,10 @@ def verify(
         _describe_verification(report)
         if report["verdict"] == "passed" and report["is_draft"]:
             next_step(_command("publish", report["skill_path"]), "with the same options")
+        elif report["verdict"] == "ready":
+            next_step(_command("verify", report["skill_path"]), "to measure it")
+        elif report["verdict"] == "passed":
+            next_step("selftune status")
 
     report = transport.post(
         "/verify",
@@ -81,8 +98,7 @@ def verify(
         validation_mode=validation_mode,
     )
     show(report, as_json, describe)
-    if not report["verified"]:
-        raise typer.Exit(1)
+    exit_unless(report["verified"])
 
 
 @app.command(rich_help_panel=AUTHOR)
@@ -95,7 +111,7 @@ def publish(
     tests: Tests = None,
     readiness_only: ReadinessOnly = False,
     min_pass_rate: MinPassRate = 0.8,
-    validation_mode: Mode = "auto",
+    validation_mode: ValidationMode = "auto",
     force: Annotated[bool, typer.Option("--force", help="Replace files there that you wrote or changed.")] = False,
     dry_run: DryRun = False,
     as_json: AsJson = False,
@@ -115,35 +131,39 @@ def publish(
         dry_run=dry_run,
     )
     show(report, as_json, _describe_publishing)
-    if not report["verification"]["verified"]:
-        raise typer.Exit(1)
+    exit_unless(report["verification"]["verified"])
 
 
 def _describe_verification(report: dict[str, Any]) -> None:
     for check in report["checks"]:
         if check["status"] == "warn":
-            print(paint(check["message"], "yellow"))
+            warn(check["message"])
     if report["package_evaluation"]:
         print_evaluations({report["skill_name"]: report["package_evaluation"]})
         tests = report["unit_tests"]
         passed = f"{tests['passed']} of {counted(tests['total'], 'unit test')} passed"
-        print(f"{passed if tests['total'] else 'It has no unit tests'}; {counted(report['llm_calls'], 'model call')}.")
-    print(paint(*_HEADLINES[report["verdict"]]))
+        say(f"{passed if tests['total'] else 'It has no unit tests'}; {counted(report['llm_calls'], 'model call')}.")
+    say(paint(*_HEADLINES[report["verdict"]]))
     for problem in report["problems"]:
-        print(f"  {problem}")
+        say(f"  {problem}")
     if report["verdict"] == "failed":
         next_step(_command("improve --scope package", report["skill_path"]), "with the same files")
+    elif report["verdict"] == "not_ready":
+        next_step(_command("verify", report["skill_path"]), "after the fixes")
+    elif report["verdict"] == "not_measured":
+        next_step("selftune doctor", "to check the model")
 
 
 def _describe_publishing(report: dict[str, Any]) -> None:
     _describe_verification(report["verification"])
     files = f"{counted(len(report['files']), 'file')} in {home_relative(os.path.dirname(report['installed_path']))}"
     if report["published"]:
-        print(paint("Published", "green"), f"{files}.")
-        next_step(_command("watch", report["installed_path"]), "after some use; `selftune rollback` undoes it")
+        say(paint("Published", "green"), f"{files}.")
+        next_after_deploy(_command("watch", report["installed_path"]))
     elif report["verification"]["verified"]:
-        print(report["reason"] + (f" It would write {files}." if report["files"] else ""))
+        say(report["reason"] + (f" It would write {files}." if report["files"] else ""))
+        next_for_real()
 
 
 def _command(command: str, path: str) -> str:
-    return f"selftune {command} --skill-path {shlex.quote(os.path.dirname(path))}"
+    return f"selftune {command} --skill-path {typed_path(os.path.dirname(path))}"

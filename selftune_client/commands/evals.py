@@ -1,6 +1,5 @@
 """The `eval` group."""
 
-import shlex
 from typing import Annotated, Any
 
 import typer
@@ -9,8 +8,8 @@ from selftune_client import transport
 from selftune_client.commands.composability import composability
 from selftune_client.commands.unit_tests import unit_test
 from selftune_client.options import MEASURE, AgentName, AsJson, DryRun, SkillName, SkillPath, absolute, skill_choice
-from selftune_client.render import counted, home_relative, next_step, paint, show, table
-from selftune_client.screens import skill_command
+from selftune_client.render import counted, home_relative, next_step, paint, say, show, spaced, table, warn
+from selftune_client.screens import next_for_real, skill_command, typed_path
 
 app = typer.Typer()
 group = typer.Typer(help="Build and run tests of a skill.")
@@ -31,7 +30,7 @@ def generate(
     dry_run: DryRun = False,
     as_json: AsJson = False,
 ) -> None:
-    """Write the prompts that should and should not fire a skill to a file.
+    """Write a skill's eval set. That is the prompts that should and should not fire it.
 
     Example: selftune eval generate --skill pptx
     """
@@ -50,13 +49,15 @@ def _describe_generated(made: dict[str, Any]) -> None:
         entries = [entry for entry in made["entries"] if entry["origin"] == origin]
         positives = sum(entry["should_trigger"] for entry in entries)
         held_out = sum(entry["split"] == "held_out" for entry in entries)
-        rows.append([origin.replace("_", " "), positives, len(entries) - positives, held_out])
+        rows.append([spaced(origin), positives, len(entries) - positives, held_out])
     table(["Origin", "Should fire", "Should not", "Held out"], rows)
     kinds = ", ".join(f"{count} {kind}" for kind, count in made["by_type"].items())
     done = "Would write" if made["dry_run"] else "Wrote"
-    print(f"\n{done} {counted(made['total'], 'prompt')} ({kinds}) to {home_relative(made['path'])}.")
-    print(paint(f"{counted(made['llm_calls'], 'model call')}.", "dim"))
-    if set(made["by_origin"]) != {"synthetic"}:
-        print(paint("It holds your own prompts: read it before you share it.", "yellow"))
-    if not made["dry_run"]:
-        next_step(f"{skill_command('evolve', made['skill'])} --eval-set {shlex.quote(made['path'])} --dry-run")
+    say(f"\n{done} {counted(made['total'], 'prompt')} ({kinds}) to {home_relative(made['path'])}.")
+    say(paint(f"{counted(made['llm_calls'], 'model call')}.", "dim"))
+    if set(made["by_origin"]) != {"synthetic"} and not made["dry_run"]:
+        warn("It holds your own prompts: read it before you share it.")
+    if made["dry_run"]:
+        next_for_real()
+    else:
+        next_step(f"{skill_command('evolve', made['skill'])} --eval-set {typed_path(made['path'])} --dry-run")

@@ -6,9 +6,25 @@ import typer
 from selftune_client import transport
 from selftune_client.commands.evolve_body import body
 from selftune_client.commands.release import rollback
-from selftune_client.options import IMPROVE, AgentName, AsJson, DryRun, SkillName, SkillPath, absolute, skill_choice
-from selftune_client.render import counted, next_step, paint, percent, show, table
-from selftune_client.screens import print_diff, skill_command
+from selftune_client.options import (
+    IMPROVE,
+    AgentName,
+    AsJson,
+    DryRun,
+    EvalSet,
+    ReviewRequired,
+    SkillName,
+    SkillPath,
+    SyncFirst,
+    SyncForce,
+    ValidationMode,
+    absolute,
+    exit_unless,
+    number,
+    skill_choice,
+)
+from selftune_client.render import counted, next_step, paint, percent, say, show, table
+from selftune_client.screens import next_after_deploy, next_for_real, print_diff, skill_command
 
 app = typer.Typer()
 group = typer.Typer()
@@ -32,18 +48,19 @@ def evolve(
     context: typer.Context,
     skill: SkillName = None,
     skill_path: SkillPath = None,
-    eval_set: Annotated[str | None, typer.Option(metavar="FILE", help="Use these prompts, not the history.")] = None,
+    eval_set: EvalSet = None,
     agent: AgentName = None,
     dry_run: DryRun = False,
-    review_required: Annotated[bool, typer.Option("--review-required", help="Leave it for your approval.")] = False,
-    sync_first: Annotated[bool, typer.Option("--sync-first", help="Read the transcripts first.")] = False,
-    sync_force: Annotated[bool, typer.Option("--sync-force", help="Read them all again first.")] = False,
-    candidates: Annotated[int | None, typer.Option(metavar="N", help="How many to write. 3 by default.")] = None,
-    validation_mode: Annotated[str, typer.Option(metavar="MODE", help="auto, replay or judge.")] = "auto",
-    max_calls: Annotated[int | None, typer.Option(metavar="N", help="Calls and launches. 80 by default.")] = None,
+    review_required: ReviewRequired = False,
+    sync_first: SyncFirst = False,
+    sync_force: SyncForce = False,
+    candidates: Annotated[int | None, number("How many to try.", 3)] = None,
+    validation_mode: ValidationMode = "auto",
+    max_calls: Annotated[int | None, number("The most model calls and agent launches.", 80)] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Rewrite a skill's description from its misses, prove it on held-out prompts, and deploy it.
+    """Rewrite a skill's description, prove it, and deploy it. It is written from the skill's misses, and proven on
+    prompts that its writer never saw.
 
     Example: selftune evolve --skill pptx --dry-run
     """
@@ -62,9 +79,7 @@ def evolve(
         validation_mode=validation_mode,
         max_calls=max_calls,
     )
-    show(report, as_json, describe_evolution)
-    if report["outcome"] == "not_measured":
-        raise typer.Exit(1)
+    show_evolution(report, as_json)
 
 
 def print_evolution(report: dict[str, Any]) -> None:
@@ -77,23 +92,30 @@ def print_evolution(report: dict[str, Any]) -> None:
         ]
         table(["Held out", "Prompts", "Right before", "Right after"], rows)
         print()
-    print(paint(*_HEADLINES[report["outcome"]]), report["reason"])
+    say(paint(*_HEADLINES[report["outcome"]]), report["reason"])
     for suggestion in report["suggestions"]:
-        print(suggestion)
+        say(suggestion)
     facts = [counted(report["llm_calls"], "model call"), f"{report['elapsed_s']:g} s"]
     if report["before"] is not None:
         facts.append(f"measured by {report['validation_mode']} for {report['agent']}")
         facts += [f"{report['synthetic_prompts']} of the prompts were synthetic"] * bool(report["synthetic_prompts"])
-    print(paint("; ".join(facts) + ".", "dim"))
+    say(paint("; ".join(facts) + ".", "dim"))
 
 
-def describe_evolution(report: dict[str, Any]) -> None:
+def show_evolution(report: dict[str, Any], as_json: bool) -> None:
+    show(report, as_json, _describe)
+    exit_unless(report["outcome"] != "not_measured")
+
+
+def _describe(report: dict[str, Any]) -> None:
     print_evolution(report)
     if report["outcome"] == "deployed":
-        next_step(skill_command("watch", report["skill"]), "after some use; `selftune rollback` undoes it")
+        next_after_deploy(skill_command("watch", report["skill"]))
     elif report["outcome"] == "waiting_for_approval":
         next_step(f"selftune proposals approve {shlex.quote(report['proposal_id'])}")
     elif report["outcome"] == "would_deploy":
-        next_step("the same command without --dry-run", "which reuses these answers")
-    elif report["outcome"] != "not_measured":
+        next_for_real("to deploy it; the answers are cached")
+    elif report["outcome"] == "not_measured":
+        next_step("selftune doctor", "to check the model")
+    else:
         next_step(skill_command("misses", report["skill"]))

@@ -3,25 +3,37 @@ from typing import Annotated, Literal
 import typer
 
 from selftune_client import transport
-from selftune_client.options import AgentName, AsJson, DryRun, SkillName, SkillPath
-from selftune_client.packages import EvalSet, MaxCalls, Mode, Review, Tests, package_choice, show_search
+from selftune_client.options import (
+    AgentName,
+    AsJson,
+    DryRun,
+    EvalSet,
+    ReviewRequired,
+    SkillName,
+    SkillPath,
+    ValidationMode,
+    number,
+)
+from selftune_client.packages import MaxCalls, Tests, package_choice, show_search
 
 
 def body(
     skill: SkillName = None,
     skill_path: SkillPath = None,
-    target: Annotated[Literal["body", "routing"], typer.Option(help="The part to change.")] = "body",
+    target: Annotated[
+        Literal["body", "routing"], typer.Option(metavar="PART", help="What to change: body or routing.")
+    ] = "body",
     agent: AgentName = None,
     eval_set: EvalSet = None,
     tests: Tests = None,
     dry_run: DryRun = False,
-    review_required: Review = False,
-    candidates: Annotated[int | None, typer.Option(metavar="N", help="How many to try. 5 by default.")] = None,
-    validation_mode: Mode = "auto",
+    review_required: ReviewRequired = False,
+    candidates: Annotated[int | None, number("How many to try.", 5)] = None,
+    validation_mode: ValidationMode = "auto",
     max_calls: MaxCalls = None,
     as_json: AsJson = False,
 ) -> None:
-    """Revise a skill's instructions, and prove on held-out tasks that the agent then does better.
+    """Revise a skill's instructions, and prove it. The agent must then do better on held-out tasks.
 
     Example: selftune evolve body --skill pptx --dry-run
     """

@@ -5,8 +5,19 @@ from typing import Annotated, Any
 import typer
 
 from selftune_client import transport
-from selftune_client.options import MEASURE, AgentName, AsJson, SkillName, SkillPath, absolute, skill_choice
-from selftune_client.render import ago, counted, next_step, paint, percent, show, table
+from selftune_client.options import (
+    MEASURE,
+    AgentName,
+    AsJson,
+    EvalSet,
+    SkillName,
+    SkillPath,
+    absolute,
+    exit_unless,
+    number,
+    skill_choice,
+)
+from selftune_client.render import ago, counted, next_step, paint, percent, say, show, table, warn
 from selftune_client.screens import skill_command
 
 app = typer.Typer()
@@ -40,13 +51,11 @@ def grade(
     show_transcript: ShowRecord = False,
     as_json: AsJson = False,
 ) -> None:
-    """Grade a skill's latest session on trigger, process and quality.
+    """Grade a skill's latest session: trigger, process, quality.
 
     Example: selftune grade --skill pptx --expectations "It wrote a .pptx file"
     """
     if context.invoked_subcommand:
-        if any(context.params.values()):
-            raise typer.BadParameter(f"Put the options after `{context.invoked_subcommand}`.")
         return
     own = {"expectations": expectations, "evals_json": absolute(evals_json), "eval_id": eval_id}
     choices = {"session_id": session_id, "output": absolute(output), "agent": agent}
@@ -58,7 +67,7 @@ def grade(
 def auto(
     skill: SkillName = None,
     skill_path: SkillPath = None,
-    limit: Annotated[int | None, typer.Option(metavar="N", help="How many uses; 20 by default.")] = None,
+    limit: Annotated[int | None, number("How many uses.", 20)] = None,
     session_id: SessionId = None,
     output: Output = None,
     agent: AgentName = None,
@@ -78,24 +87,24 @@ def auto(
 def baseline(
     skill: SkillName = None,
     skill_path: SkillPath = None,
-    eval_set: Annotated[str | None, typer.Option(metavar="FILE", help="Take the tasks from an eval set.")] = None,
-    max_tasks: Annotated[int | None, typer.Option(metavar="N", help="How many tasks; 10 by default.")] = None,
+    eval_set: EvalSet = None,
+    max_tasks: Annotated[int | None, number("How many tasks.", 10)] = None,
     agent: AgentName = None,
     as_json: AsJson = False,
 ) -> None:
-    """Run tasks with and without a skill, and exit 1 unless it helps.
+    """Run tasks with and without a skill. Exits 1 unless it helps.
 
     Example: selftune grade baseline --skill pptx
     """
     choices = {"eval_set": absolute(eval_set), "max_tasks": max_tasks, "agent": agent}
     report = transport.post("/grade/baseline", **skill_choice(skill, skill_path), **choices)
     show(report, as_json, _describe_lift)
-    raise typer.Exit(0 if report["adds_value"] else 1)
+    exit_unless(report["adds_value"])
 
 
 def _describe_grades(report: dict[str, Any], every_verdict: bool, with_record: bool) -> None:
     name, uses = report["skill_name"], {use["prompt_id"]: use for use in report["uses"]}
-    print(f"{paint(name, 'bold')}: {counted(len(uses), 'use')}, {counted(report['llm_calls'], 'model call')}\n")
+    say(f"{paint(name, 'bold')}: {counted(len(uses), 'use')}, {counted(report['llm_calls'], 'model call')}\n")
     rows = [[tier, it["passed"], it["failed"], percent(it["pass_rate"])] for tier, it in report["tiers"].items()]
     table(["Tier", "Passed", "Failed", "Rate"], rows)
     by_prompt: dict[int, list[dict[str, Any]]] = {prompt_id: [] for prompt_id in uses if with_record}
@@ -106,14 +115,13 @@ def _describe_grades(report: dict[str, Any], every_verdict: bool, with_record: b
         print()
         if use := uses.get(prompt_id):
             where = paint(f"{use['session_id'][:8]}, {ago(use['at'])}", "dim")
-            print(f"{paint(use['record'].get('prompt', '')[:100], 'bold')}  {where}")
+            say(f"{paint(use['record'].get('prompt', '')[:100], 'bold')}  {where}")
             for line, text in use["record"].items() if with_record else ():
-                print(paint(f"  {line}: {text}", "dim"))
+                say(paint(f"  {line}: {text}", "dim"))
         for verdict in sorted(verdicts, key=lambda it: [*report["tiers"], "expectation"].index(it["tier"])):
-            print(f"  {paint(*_MARKS[verdict['passed']])}  {verdict['tier']}: {verdict['text']}")
-            print(paint(f"        {verdict['evidence']}", "dim"))
-    for warning in report["warnings"]:
-        print(f"\n{paint(warning, 'yellow')}")
+            say(f"  {paint(*_MARKS[verdict['passed']])}  {verdict['tier']}: {verdict['text']}")
+            say(paint(f"        {verdict['evidence']}", "dim"))
+    warn(*report["warnings"])
     if report["tiers"]["trigger"]["failed"]:
         next_step(skill_command("evolve", name), "to fix when it fires")
     else:
@@ -127,16 +135,16 @@ def _describe_lift(report: dict[str, Any]) -> None:
         [*(paint(*mark) for mark in marks), it["measured_by"], it["query"][:200]]
         for marks, it in zip(sides, entries, strict=True)
     ]
-    table(["With", "Without", "Checked by", "Task"], rows)
+    table(["With", "Without", "Checked by", "Task"], rows, cut=True)
     if report["measured"]:
         rates = f"{percent(report['with_skill_pass_rate'])} with it, {percent(report['baseline_pass_rate'])} without"
-        print(f"\nLift {report['lift'] * 100:+.0f} points on {counted(report['measured'], 'task')}: {rates}.")
-        print(f"It changes a task's tokens by {report['extra_tokens']:+,}.")
+        say(f"\nLift {report['lift'] * 100:+.0f} points on {counted(report['measured'], 'task')}: {rates}.")
+        say(f"It changes a task's tokens by {report['extra_tokens']:+,}.")
     else:
         unknown = next(it for it in (entries[0]["with_skill"], entries[0]["without_skill"]) if it["passed"] is None)
-        print(f"\n{unknown['evidence']}")
-    print(paint(_LIFT[report["verdict"]], "green" if report["adds_value"] else "yellow"))
-    print(paint(f"{counted(report['llm_calls'], 'model call')}.", "dim"))
+        say(f"\n{unknown['evidence']}")
+    say(paint(_LIFT[report["verdict"]], "green" if report["adds_value"] else "yellow"))
+    say(paint(f"{counted(report['llm_calls'], 'model call')}.", "dim"))
     if silent := sum(it["with_skill"]["passed"] is not None and not it["with_skill"]["loaded"] for it in entries):
         next_step(skill_command("evolve", report["skill_name"]), f"it did not fire on {counted(silent, 'task')}")
     else:

@@ -5,10 +5,20 @@ from typing import Annotated
 import typer
 
 from selftune_client import transport
-from selftune_client.commands.evolve import describe_evolution
-from selftune_client.options import IMPROVE, AgentName, AsJson, DryRun, SkillName, SkillPath
-from selftune_client.packages import EvalSet, MaxCalls, Mode, Review, Tests, package_choice, show_search
-from selftune_client.render import show
+from selftune_client.commands.evolve import show_evolution
+from selftune_client.options import (
+    IMPROVE,
+    AgentName,
+    AsJson,
+    DryRun,
+    EvalSet,
+    ReviewRequired,
+    SkillName,
+    SkillPath,
+    SyncFirst,
+    ValidationMode,
+)
+from selftune_client.packages import MaxCalls, Tests, package_choice, show_search
 
 app = typer.Typer()
 
@@ -22,16 +32,17 @@ def improve(
     eval_set: EvalSet = None,
     tests: Tests = None,
     dry_run: DryRun = False,
-    review_required: Review = False,
-    sync_first: Annotated[bool, typer.Option("--sync-first", help="Read the transcripts first.")] = False,
+    review_required: ReviewRequired = False,
+    sync_first: SyncFirst = False,
     candidates: Annotated[
         int | None, typer.Option("--candidates", "--max-candidates", metavar="N", help="How many to try.")
     ] = None,
-    validation_mode: Mode = "auto",
+    validation_mode: ValidationMode = "auto",
     max_calls: MaxCalls = None,
     as_json: AsJson = False,
 ) -> None:
-    """Improve a skill by the means that fits: evolve its description, or search its whole package.
+    """Improve a skill by the means that fits. That is `evolve` for its description, or `search-run` for its whole
+    package.
 
     Example: selftune improve --skill-path drafts/minutes --scope package
     """
@@ -46,12 +57,7 @@ def improve(
         validation_mode=validation_mode,
         max_calls=max_calls,
     )
-    if "search_id" in report:
-        show_search(report, as_json)
-        return
-    show(report, as_json, describe_evolution)
-    if report["outcome"] == "not_measured":
-        raise typer.Exit(1)
+    (show_search if "search_id" in report else show_evolution)(report, as_json)
 
 
 @app.command("search-run", rich_help_panel=IMPROVE)
@@ -64,11 +70,11 @@ def search_run(
     eval_set: EvalSet = None,
     tests: Tests = None,
     apply_winner: Annotated[bool, typer.Option("--apply-winner", help="Write the winner into the draft.")] = False,
-    validation_mode: Mode = "auto",
+    validation_mode: ValidationMode = "auto",
     max_calls: MaxCalls = None,
     as_json: AsJson = False,
 ) -> None:
-    """Try routing and body variants of a package, and record the one that is proven best.
+    """Try routing and body variants of a package. The one that is proven best is recorded.
 
     Example: selftune search-run --skill-path drafts/minutes --apply-winner
     """

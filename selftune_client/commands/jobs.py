@@ -3,8 +3,8 @@ from typing import Annotated, Any
 import typer
 
 from selftune_client import transport
-from selftune_client.options import AUTOMATE, AsJson
-from selftune_client.render import ago, next_step, show, table
+from selftune_client.options import AUTOMATE, AsJson, Limit
+from selftune_client.render import ago, next_step, say, show, table
 
 app = typer.Typer()
 jobs = typer.Typer()
@@ -16,18 +16,18 @@ JobId = Annotated[int, typer.Argument(metavar="ID", help="The job's number.")]
 @jobs.callback(invoke_without_command=True)
 def list_jobs(
     context: typer.Context,
-    limit: Annotated[int, typer.Option(help="How many of the newest.")] = 20,
+    limit: Limit = 20,
     as_json: AsJson = False,
 ) -> None:
     """List the daemon's jobs, follow one, or cancel one.
 
-    Example: selftune jobs follow 12
+    Example: selftune jobs --limit 5
     """
     if context.invoked_subcommand is None:
         show(transport.get("/jobs", limit=limit), as_json, _describe_jobs)
 
 
-jobs.command("list", help="List the newest jobs.")(list_jobs)
+jobs.command("list", help="List the newest jobs.\n\nExample: selftune jobs list --limit 5")(list_jobs)
 
 
 @jobs.command()
@@ -51,12 +51,20 @@ def cancel(job_id: JobId, as_json: AsJson = False) -> None:
 
 def _describe_jobs(found: dict[str, Any]) -> None:
     if not found["jobs"]:
-        return print("There have been no jobs.")
+        say("There have been no jobs.")
+        return next_step("selftune status")
     rows = [
-        [it["id"], it["kind"], "daemon" if it["unattended"] else "you", ago(it["started_at"]), it["state"], _detail(it)]
+        [
+            it["id"],
+            it["kind"],
+            "the loop" if it["unattended"] else "you",
+            ago(it["started_at"]),
+            it["state"],
+            _detail(it),
+        ]
         for it in found["jobs"]
     ]
-    table(["Job", "Kind", "By", "Started", "State", "Detail"], rows)
+    table(["Job", "Kind", "By", "Started", "State", "Detail"], rows, optional=["By"])
     running = [job["id"] for job in found["jobs"] if job["state"] == "running"]
     return next_step(f"selftune jobs follow {running[0]}" if running else "selftune runs")
 
@@ -71,6 +79,8 @@ def _detail(job: dict[str, Any]) -> str:
 
 def _describe_job(job: dict[str, Any]) -> None:
     states = {"running": "is stopping", "done": "has finished", "failed": "failed", "cancelled": "was cancelled"}
-    print(f"Job {job['id']} ({job['kind']}) {states[job['state']]}. {_detail(job)}".rstrip())
+    say(f"Job {job['id']} ({job['kind']}) {states[job['state']]}. {_detail(job)}".rstrip())
     if job["result"]:
         next_step(f"selftune jobs follow {job['id']} --json", "for its result")
+    else:
+        next_step("selftune jobs")

@@ -1,17 +1,32 @@
+import shlex
 from collections import Counter
 from typing import Annotated, Any
 
 import typer
 
 from selftune_client import transport
-from selftune_client.detection import get_examined, print_misses, spaced
+from selftune_client.completion import one_of
+from selftune_client.detection import get_examined, print_misses
 from selftune_client.errors import Failure
-from selftune_client.options import OBSERVE, AgentName, AsJson, SkillName, SkillPath, here, moment, skill_choice
-from selftune_client.render import counted, home_relative, next_step, paint, show, table
+from selftune_client.options import (
+    OBSERVE,
+    AgentName,
+    AsJson,
+    Limit,
+    Since,
+    SkillName,
+    SkillPath,
+    here,
+    moment,
+    number,
+    skill_choice,
+)
+from selftune_client.render import counted, home_relative, next_step, paint, say, show, spaced, table, warn
 from selftune_client.screens import skill_command
 
 app = typer.Typer()
 
+_STATES = ("suspected", "confirmed", "dismissed")
 _REMEDIES_SHOWN = 5
 _NOT_A_REQUEST = {
     "follow_up": "a follow-up",
@@ -25,24 +40,26 @@ _NOT_A_REQUEST = {
 def misses(
     skill: SkillName = None,
     skill_path: SkillPath = None,
-    state: Annotated[str | None, typer.Option(help="Only suspected, confirmed or dismissed ones.")] = None,
+    state: Annotated[
+        str | None, typer.Option(help="Only suspected, confirmed or dismissed ones.", autocompletion=one_of(*_STATES))
+    ] = None,
     false_triggers: Annotated[bool, typer.Option("--false-triggers", help="Where a skill fired wrongly.")] = False,
     cause: Annotated[str | None, typer.Option(help="Only this cause, such as wording or dropped.")] = None,
     search: Annotated[str | None, typer.Option(metavar="WORDS", help="Only prompts that hold these words.")] = None,
-    since: Annotated[str | None, typer.Option(metavar="DATE", help="Only prompts on or after this date.")] = None,
+    since: Since = None,
     agent: AgentName = None,
     everything: Annotated[bool, typer.Option("--all", help="Every one, rather than a page.")] = False,
-    limit: Annotated[int, typer.Option(help="How many of the newest.")] = 20,
-    offset: Annotated[int, typer.Option(help="How many of the newest to skip.")] = 0,
+    limit: Limit = 20,
+    offset: Annotated[int, number("How many of the newest to skip.")] = 0,
     confirm: Annotated[bool, typer.Option("--confirm", help="First have a model judge the unchecked ones.")] = False,
-    max_calls: Annotated[int | None, typer.Option(help="The most model calls for --confirm (20).")] = None,
+    max_calls: Annotated[int | None, number("The most model calls for --confirm.", 20)] = None,
     as_json: AsJson = False,
 ) -> None:
     """List the prompts where a skill stayed silent, and why.
 
     Example: selftune misses --skill pptx --confirm
     """
-    if state and (false_triggers or state not in ("suspected", "confirmed", "dismissed")):
+    if state and (false_triggers or state not in _STATES):
         remedy = "Give suspected, confirmed or dismissed, without --false-triggers."
         raise Failure("INVALID_FLAG", f"--state {state} does not apply.", remedy)
     choice = skill_choice(skill, skill_path) | {"since": moment("--since", since)}
@@ -55,7 +72,7 @@ def misses(
 
 @app.command(rich_help_panel=OBSERVE)
 def label(
-    prompt_ids: Annotated[list[int], typer.Argument(metavar="ID...", help="As `selftune misses` shows them.")],
+    prompt_ids: Annotated[list[int], typer.Argument(metavar="ID", help="As `selftune misses` shows them.")],
     confirm: Annotated[bool, typer.Option("--confirm", help="The prompt needed the skill.")] = False,
     dismiss: Annotated[bool, typer.Option("--dismiss", help="It did not, whether or not the skill fired.")] = False,
     clear: Annotated[bool, typer.Option("--clear", help="Take your label back.")] = False,
@@ -78,7 +95,7 @@ def label(
 def why(
     prompt: Annotated[str, typer.Argument(help="What you would type to the agent.")], as_json: AsJson = False
 ) -> None:
-    """Show which skills a prompt matches, and whether each agent would see them.
+    """Show which skills a prompt matches. It also says whether each agent would see them.
 
     Example: selftune why "make me a slide deck"
     """
@@ -91,14 +108,14 @@ def _describe_misses(found: dict[str, Any], next_offset: int) -> None:
         _describe_judged(found["judged"])
     rows = found["misses"]
     if not rows:
-        print("None found.")
+        say("None found.")
         return next_step("selftune status")
     print_misses(rows)
     if found["more"]:
-        print(paint(f"There are more: add --offset {next_offset}, or --all.", "dim"))
+        say(paint(f"There are more: add --offset {next_offset}, or --all.", "dim"))
     remedies = Counter((it["skill"], it["remedy"]) for it in rows if it["remedy"] and it["cause"] != "wording")
     for (skill, remedy), _ in remedies.most_common(_REMEDIES_SHOWN):
-        print(f"\n{paint(skill, 'bold')}: {remedy}")
+        say(f"\n{paint(skill, 'bold')}: {remedy}")
     if any(it["state"] == "suspected" for it in rows) and not found["judged"]:
         return next_step("selftune label ID --confirm", "or --dismiss; `selftune misses --confirm` asks a model")
     for skill, _ in Counter(it["skill"] for it in rows if it["cause"] in ("wording", "sibling", None)).most_common(1):
@@ -109,11 +126,10 @@ def _describe_misses(found: dict[str, Any], next_offset: int) -> None:
 def _describe_judged(judged: dict[str, Any]) -> None:
     misses = f"confirmed {counted(judged['confirmed'], 'miss', 'misses')}, dismissed {judged['dismissed']:,}"
     wrong = f"found {counted(judged['false_triggers'], 'false trigger')}"
-    print(f"In {counted(judged['calls'], 'model call')}, the judge {misses} and {wrong}.")
+    say(f"In {counted(judged['calls'], 'model call')}, the judge {misses} and {wrong}.")
     if judged["not_measured"] or judged["waiting"]:
-        print(f"{judged['not_measured']:,} got no answer and {judged['waiting']:,} still wait.")
-    if judged["problem"]:
-        print(paint(judged["problem"], "yellow"))
+        say(f"{judged['not_measured']:,} got no answer and {judged['waiting']:,} still wait.")
+    warn(judged["problem"])
     print()
 
 
@@ -124,23 +140,23 @@ def _describe_labels(done: dict[str, Any]) -> None:
         return f"{it['state']} miss" if it["state"] in ("confirmed", "suspected") else "not a miss"
 
     rows = [[str(it["prompt_id"]), it["skill"], outcome(it), it["prompt"][:200]] for it in done["labels"]]
-    table(["Id", "Skill", "Now", "Prompt"], rows)
+    table(["ID", "Skill", "Now", "Prompt"], rows, cut=True)
     next_step("selftune misses --state suspected", "for those still unchecked")
 
 
 def _describe_why(answer: dict[str, Any]) -> None:
     if reason := _NOT_A_REQUEST.get(answer["role"]):
-        print(f"This reads as {reason}, so it would never count as a miss.\n")
+        say(f"This reads as {reason}, so it would never count as a miss.\n")
     if not answer["matches"]:
-        print("No skill was found.")
+        say("No skill was found.")
         return next_step("selftune doctor")
     if answer["matches"][0]["strength"] == "none":
-        print("No skill matches. The nearest is:")
+        say("No skill matches. The nearest is:")
     for match in answer["matches"]:
         verdict = {"strong": f"strong match, {match['type']}", "weak": "weak match", "none": "no match"}
         path = paint(home_relative(match["path"]), "dim")
-        print(f"{paint(match['skill'], 'bold')}  {match['score']:.2f}  {verdict[match['strength']]}  {path}")
+        say(f"{paint(match['skill'], 'bold')}  {match['score']:.2f}  {verdict[match['strength']]}  {path}")
         for seen in match["agents"]:
             fate = {"shown": "sees its description", None: "does not have it here"}.get(seen["fate"])
-            print(f"  {seen['agent']}: {fate or paint(spaced(seen['fate']), 'yellow')}. {seen['note']}".rstrip())
-    return next_step("selftune skills NAME", "for how it has fired so far")
+            say(f"  {seen['agent']}: {fate or paint(spaced(seen['fate']), 'yellow')}. {seen['note']}".rstrip())
+    return next_step(f"selftune skills {shlex.quote(answer['matches'][0]['skill'])}", "for how it has fired so far")

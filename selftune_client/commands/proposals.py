@@ -5,18 +5,19 @@ from urllib.parse import quote
 import typer
 
 from selftune_client import transport
-from selftune_client.errors import Failure
-from selftune_client.options import IMPROVE, AsJson, SkillName, SkillPath, skill_choice
-from selftune_client.render import ago, home_relative, next_step, paint, show, table
-from selftune_client.screens import print_diff, skill_command
+from selftune_client.completion import proposal_ids
+from selftune_client.options import IMPROVE, AsJson, Limit, SkillName, SkillPath, skill_choice
+from selftune_client.render import ago, home_relative, next_step, paint, say, show, spaced, table
+from selftune_client.screens import next_to_diff, print_diff, skill_command
 
 app = typer.Typer()
 group = typer.Typer()
 app.add_typer(group, name="proposals", rich_help_panel=IMPROVE)
 
-ProposalId = Annotated[str, typer.Argument(metavar="ID", help="As `selftune proposals` lists it.")]
+ProposalId = Annotated[
+    str, typer.Argument(metavar="ID", help="As `selftune proposals` lists it.", autocompletion=proposal_ids)
+]
 Everything = Annotated[bool, typer.Option("--all", help="Also those that were deployed, rejected or rolled back.")]
-Limit = Annotated[int, typer.Option(help="How many of the newest.")]
 
 
 @group.callback(invoke_without_command=True)
@@ -30,28 +31,14 @@ def proposals(
 ) -> None:
     """List, approve and reject the changes that wait for you.
 
-    Example: selftune proposals approve evo-pptx-1798885921036
+    Example: selftune proposals --all --skill pptx
     """
     if context.invoked_subcommand is None:
-        list_proposals(everything, skill, skill_path, limit, as_json)
-    elif everything or skill or skill_path or as_json:
-        raise Failure("INVALID_FLAG", "An option came too early.", f"Put it after `{context.invoked_subcommand}`.")
+        found = transport.get("/proposals", **skill_choice(skill, skill_path), all=everything, limit=limit)
+        show(found, as_json, _describe_list)
 
 
-@group.command("list")
-def list_proposals(
-    everything: Everything = False,
-    skill: SkillName = None,
-    skill_path: SkillPath = None,
-    limit: Limit = 50,
-    as_json: AsJson = False,
-) -> None:
-    """List the changes that wait for you.
-
-    Example: selftune proposals list --all --skill pptx
-    """
-    found = transport.get("/proposals", **skill_choice(skill, skill_path), all=everything, limit=limit)
-    show(found, as_json, _describe_list)
+group.command("list", help="List the changes that wait for you.\n\nExample: selftune proposals list --all")(proposals)
 
 
 @group.command("show")
@@ -84,7 +71,7 @@ def reject(
     """
 
     def describe(proposal: dict[str, Any]) -> None:
-        print(f"Rejected {proposal['id']}. The skill is unchanged.")
+        say(f"Rejected {proposal['id']}. The skill is unchanged.")
         next_step("selftune proposals")
 
     show(transport.post("/proposals/reject", proposal_id=proposal_id, reason=reason), as_json, describe)
@@ -92,22 +79,22 @@ def reject(
 
 def _describe_list(found: dict[str, Any]) -> None:
     if not found["proposals"]:
-        print("No change waits for you.")
+        say("No change waits for you.")
         return next_step("selftune history")
     rows = [
-        [it["id"], it["kind"], it["state"].replace("_", " "), ago(it["created_at"]), it["reason"] or it["rationale"]]
+        [it["id"], it["kind"], spaced(it["state"]), ago(it["created_at"]), it["reason"] or it["rationale"]]
         for it in found["proposals"]
     ]
-    table(["Proposal", "Changes", "State", "Made", "Why"], rows)
-    return next_step("selftune proposals show ID", "for its diff" + ("; --limit for older ones" * found["more"]))
+    table(["Proposal", "Changes", "State", "When", "Why"], rows, optional=["When", "Changes"])
+    return next_to_diff(found["proposals"][0]["id"], found["more"])
 
 
 def _describe_one(proposal: dict[str, Any]) -> None:
     state = proposal["state"]
-    print(f"{paint(proposal['id'], 'bold')}  {state.replace('_', ' ')}  {home_relative(proposal['skill_path'])}")
+    say(f"{paint(proposal['id'], 'bold')}  {spaced(state)}  {home_relative(proposal['skill_path'])}")
     notes = [proposal["rationale"], proposal["needs_approval"] if state == "waiting" else proposal["reason"]]
     notes += [proposal["watch"]["summary"]] if proposal["watch"] else []
-    print(*dict.fromkeys(filter(None, notes)), "", sep="\n")
+    say("\n".join([*dict.fromkeys(filter(None, notes)), ""]))
     print_diff(proposal["diff"])
     if proposal["evidence"]:
         table(["Evidence", ""], [[name, json.dumps(value)] for name, value in proposal["evidence"].items()])

@@ -3,9 +3,10 @@ from typing import Annotated, Any
 import typer
 
 from selftune_client import transport
-from selftune_client.options import IMPROVE, AsJson, DryRun, SkillName, SkillPath, skill_choice
-from selftune_client.render import ago, home_relative, next_step, paint, show, table
-from selftune_client.screens import print_diff, skill_command
+from selftune_client.completion import proposal_ids
+from selftune_client.options import IMPROVE, AsJson, DryRun, Limit, SkillName, SkillPath, exit_unless, skill_choice
+from selftune_client.render import ago, home_relative, next_step, say, show, spaced, table, warn
+from selftune_client.screens import next_after_deploy, next_for_real, next_to_diff, print_diff, skill_command
 
 app = typer.Typer()
 
@@ -18,7 +19,7 @@ def deploy(
     dry_run: DryRun = False,
     as_json: AsJson = False,
 ) -> None:
-    """Give a skill your own description, with a backup, a watch and rollback.
+    """Give a skill your own description. It gets the same backup, watch and rollback as a rewrite.
 
     Example: selftune deploy --skill pptx --description "Use when the user wants slides or a deck."
     """
@@ -31,7 +32,8 @@ def rollback(
     skill: SkillName = None,
     skill_path: SkillPath = None,
     proposal_id: Annotated[
-        str | None, typer.Option(metavar="ID", help="This deploy, with later ones that overwrote it.")
+        str | None,
+        typer.Option(metavar="ID", help="This deploy, with later ones that overwrote it.", autocompletion=proposal_ids),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -41,15 +43,14 @@ def rollback(
     """
     done = transport.post("/rollback", **skill_choice(skill, skill_path), proposal_id=proposal_id)
     show(done, as_json, _describe_rollback)
-    if not done["rolledBack"]:
-        raise typer.Exit(1)
+    exit_unless(done["rolledBack"])
 
 
 @app.command(rich_help_panel=IMPROVE)
 def history(
     skill: SkillName = None,
     skill_path: SkillPath = None,
-    limit: Annotated[int, typer.Option(help="How many of the newest events.")] = 50,
+    limit: Limit = 50,
     as_json: AsJson = False,
 ) -> None:
     """Show what was proposed, deployed and rolled back, and why.
@@ -62,33 +63,33 @@ def history(
 def _describe_deploy(done: dict[str, Any]) -> None:
     print_diff(done["diff"])
     if not done["deployed"]:
-        return print(f"{done['reason']} Nothing was changed.")
-    print(f"Deployed {done['proposal_id']} to {home_relative(done['skill_path'])}.")
-    if done["warning"]:
-        print(paint(done["warning"], "yellow"))
-    return next_step(skill_command("watch", done["skill"]), "after some use; `selftune rollback` undoes it")
+        say(f"{done['reason']} Nothing was changed.")
+        return next_for_real()
+    say(f"Deployed {done['proposal_id']} to {home_relative(done['skill_path'])}.")
+    warn(done["warning"])
+    return next_after_deploy(skill_command("watch", done["skill"]))
 
 
 def _describe_rollback(done: dict[str, Any]) -> None:
     print_diff(done["diff"])
-    print(f"Rolled back {', '.join(done['proposal_ids'])}." if done["rolledBack"] else done["reason"])
+    say(f"Rolled back {', '.join(done['proposal_ids'])}." if done["rolledBack"] else done["reason"])
     for path in done["kept"] if done["rolledBack"] else []:
-        print(paint(f"You changed some of the same text in {home_relative(path)}. Your version of it stays.", "yellow"))
+        warn(f"You changed some of the same text in {home_relative(path)}. Your version of it stays.")
     next_step(skill_command("history", done["skill"]))
 
 
 def _describe_history(found: dict[str, Any]) -> None:
     if not found["events"]:
-        print("No change has been proposed or deployed yet.")
+        say("No change has been proposed or deployed yet.")
         return next_step("selftune status")
     rows = [
         [
             ago(event["timestamp"]),
             event["proposal_id"],
-            event["action"].replace("_", " ") + " (by the loop)" * event["unattended"],
+            spaced(event["action"]) + " (by the loop)" * event["unattended"],
             event["details"],
         ]
         for event in found["events"]
     ]
     table(["When", "Proposal", "What", "Why"], rows)
-    return next_step("selftune proposals show ID", "for its diff" + ("; --limit for older ones" * found["more"]))
+    return next_to_diff(found["events"][0]["proposal_id"], found["more"])

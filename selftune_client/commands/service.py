@@ -3,17 +3,31 @@ from typing import Annotated, Any
 import typer
 
 from selftune_client import lifecycle, transport
+from selftune_client.completion import one_of
 from selftune_client.options import AUTOMATE, AsJson, DryRun
-from selftune_client.render import home_relative, next_step, paint, show
-from selftune_client.screens import print_edits, print_notes
+from selftune_client.render import home_relative, next_step, paint, say, show, warn
+from selftune_client.screens import next_for_real, print_edits
 
 app = typer.Typer()
 group = typer.Typer()
 app.add_typer(group, name="schedule", rich_help_panel=AUTOMATE)
-app.add_typer(group, name="cron", rich_help_panel=AUTOMATE, short_help="Another name for `schedule`.")
+app.add_typer(group, name="cron", hidden=True)
 
-Format = Annotated[str | None, typer.Option("--format", metavar="cron|launchd|systemd", help="Only this one.")]
-Platform = Annotated[str | None, typer.Option("--platform", metavar="openclaw", help="Use this agent's scheduler.")]
+Format = Annotated[
+    str | None,
+    typer.Option(
+        "--format",
+        metavar="FORMAT",
+        help="Only cron, launchd or systemd.",
+        autocompletion=one_of("cron", "launchd", "systemd"),
+    ),
+]
+Platform = Annotated[
+    str | None,
+    typer.Option(
+        "--platform", metavar="AGENT", help="Use this agent's scheduler: openclaw.", autocompletion=one_of("openclaw")
+    ),
+]
 
 
 @group.callback(invoke_without_command=True)
@@ -25,14 +39,13 @@ def schedule(
     dry_run: DryRun = False,
     as_json: AsJson = False,
 ) -> None:
-    """Show or install what keeps the daemon running: a service, or a cron line.
+    """Show or install what keeps the daemon running. That is a service, or a cron line. `cron` is another name for it.
 
     Example: selftune schedule --install --format cron
     """
-    if context.invoked_subcommand is not None:
-        if kind or install or platform or dry_run or as_json:
-            raise typer.BadParameter(f"put the options after `{context.invoked_subcommand}`.")
-    elif install:
+    if context.invoked_subcommand:
+        return
+    if install:
         setup(kind, platform, dry_run, as_json)
     else:
         show(transport.post("/service/examples", format=kind, platform=platform, dry_run=dry_run), as_json, _examples)
@@ -40,9 +53,9 @@ def schedule(
 
 @group.command()
 def setup(kind: Format = None, platform: Platform = None, dry_run: DryRun = False, as_json: AsJson = False) -> None:
-    """Install the service, or a cron line where there is no service manager.
+    """Install the service. Where there is no service manager, it installs a cron line.
 
-    Example: selftune cron setup --platform openclaw
+    Example: selftune schedule setup --platform openclaw
     """
     done = transport.post("/service/install", format=kind, platform=platform, dry_run=dry_run)
     if done["hand_over"]:
@@ -51,10 +64,9 @@ def setup(kind: Format = None, platform: Platform = None, dry_run: DryRun = Fals
     def describe(done: dict[str, Any]) -> None:
         _print_entries(done["entries"] if dry_run else [])
         print_edits(done["changes"], dry_run)
-        print_notes(done["notes"])
+        warn(*done["notes"])
         if dry_run and done["changes"]:
-            choice = f" --format {kind}" if kind else f" --platform {platform}" if platform else ""
-            next_step(f"selftune schedule --install{choice}", "to do it")
+            next_for_real()
         else:
             next_step("selftune doctor")
 
@@ -65,15 +77,15 @@ def setup(kind: Format = None, platform: Platform = None, dry_run: DryRun = Fals
 def list_entries(kind: Format = None, platform: Platform = None, as_json: AsJson = False) -> None:
     """List what is installed.
 
-    Example: selftune cron list
+    Example: selftune schedule list
     """
 
     def describe(found: dict[str, Any]) -> None:
         for entry in found["entries"]:
-            print(f"{paint(entry['format'], 'bold')}: {home_relative(entry['path'])}")
+            say(f"{paint(entry['format'], 'bold')}: {home_relative(entry['path'])}")
         if not found["entries"]:
-            print("Nothing is installed.")
-        print_notes(found["notes"])
+            say("Nothing is installed.")
+        warn(*found["notes"])
         next_step("selftune doctor" if found["entries"] or found["notes"] else "selftune schedule --install")
 
     show(transport.get("/service", format=kind, platform=platform), as_json, describe)
@@ -81,9 +93,9 @@ def list_entries(kind: Format = None, platform: Platform = None, as_json: AsJson
 
 @group.command()
 def remove(kind: Format = None, platform: Platform = None, dry_run: DryRun = False, as_json: AsJson = False) -> None:
-    """Remove the service, the cron line and the OpenClaw job, or one of them.
+    """Remove the service, cron line and OpenClaw job, or one of them.
 
-    Example: selftune cron remove --format cron
+    Example: selftune schedule remove --format cron
     """
     manager = lifecycle.installed_manager()
     done = transport.post("/service/remove", format=kind, platform=platform, dry_run=dry_run)
@@ -93,8 +105,11 @@ def remove(kind: Format = None, platform: Platform = None, dry_run: DryRun = Fal
 
     def describe(done: dict[str, Any]) -> None:
         print_edits(done["changes"], dry_run)
-        print_notes(done["notes"])
-        next_step("selftune pause", "to hold the loop too: it runs for as long as the daemon does")
+        warn(*done["notes"])
+        if dry_run:
+            next_for_real()
+        else:
+            next_step("selftune pause", "to hold the loop too: it runs for as long as the daemon does")
 
     show(done, as_json, describe)
 

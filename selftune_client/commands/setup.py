@@ -5,15 +5,16 @@ from typing import Annotated, Any
 import typer
 
 from selftune_client import lifecycle, transport
+from selftune_client.completion import setting_keys
 from selftune_client.errors import Failure
-from selftune_client.options import START, AgentName, AsJson, DryRun, here
-from selftune_client.render import counted, home_relative, next_step, paint, show, table
-from selftune_client.screens import print_bill, print_edits, print_notes, spell_tally
+from selftune_client.options import START, AgentName, AsJson, DryRun, exit_unless, here
+from selftune_client.render import counted, home_relative, next_step, paint, say, show, warn
+from selftune_client.screens import next_for_real, print_bill, print_edits, spell_tally
 
 app = typer.Typer()
 config = typer.Typer()
 
-Key = Annotated[str, typer.Argument(help="Such as budget.daily_calls.")]
+Key = Annotated[str, typer.Argument(metavar="SETTING", help="Such as budget.daily_calls.", autocompletion=setting_keys)]
 _STATUS_COLOURS = {"pass": "green", "warn": "yellow", "fail": "red"}
 _SECRET_ENDINGS = ("KEY", "TOKEN", "SECRET", "PASSWORD")
 
@@ -26,7 +27,8 @@ def init(
     no_sync: Annotated[bool, typer.Option("--no-sync", help="Do not read past sessions.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Install the hooks and the service, read your history and turn the loop on.
+    """Set selftune up. It installs the hooks, the agent skill and the service, reads your history and turns the
+    loop on.
 
     Example: selftune init --agent claude_code --no-autonomy
     """
@@ -46,16 +48,22 @@ def init(
 
 @app.command(rich_help_panel=START)
 def doctor(as_json: AsJson = False) -> None:
-    """Check the daemon, database, hooks, sources, backend and skill files. Exits 1 if a check fails."""
+    """Check that everything works. It covers the daemon, database, hooks, transcripts, model and skill files, and
+    exits 1 if a check fails.
+
+    Example: selftune doctor
+    """
     diagnosis = transport.get("/doctor", cwd=here())
     show(diagnosis, as_json, _describe_diagnosis)
-    if not diagnosis["healthy"]:
-        raise typer.Exit(1)
+    exit_unless(diagnosis["healthy"])
 
 
 @app.command(rich_help_panel=START)
 def uninstall(dry_run: DryRun = False, as_json: AsJson = False) -> None:
-    """Remove what `init` added and stop the daemon. Your data stays."""
+    """Remove what `init` added and stop the daemon. Your data stays.
+
+    Example: selftune uninstall --dry-run
+    """
     manager = lifecycle.installed_manager()
     report = transport.post("/uninstall", dry_run=dry_run)
     if not dry_run:
@@ -63,10 +71,12 @@ def uninstall(dry_run: DryRun = False, as_json: AsJson = False) -> None:
 
     def describe(report: dict[str, Any]) -> None:
         print_edits(report["changes"], dry_run)
-        print_notes(report["notes"])
-        print(f"Your skills stay as they are, and your history stays in {home_relative(report['data'])}.")
+        warn(*report["notes"])
+        say(f"Your skills stay as they are, and your history stays in {home_relative(report['data'])}.")
         if dry_run:
-            next_step("selftune uninstall", "to do it")
+            next_for_real()
+        else:
+            next_step("selftune init", "if you want it back")
 
     show(report, as_json, describe)
 
@@ -76,31 +86,43 @@ app.add_typer(config, name="config", rich_help_panel=START)
 
 @config.callback(invoke_without_command=True)
 def show_config(context: typer.Context, as_json: AsJson = False) -> None:
-    """Show or change the settings."""
+    """Show or change the settings.
+
+    Example: selftune config
+    """
     if context.invoked_subcommand is None:
         show(transport.get("/config"), as_json, _describe_config)
 
 
 @config.command("get")
 def get_setting(key: Key, as_json: AsJson = False) -> None:
-    """Print one setting."""
+    """Print one setting.
+
+    Example: selftune config get budget.daily_calls
+    """
     show(transport.get("/config", key=key), as_json, lambda found: print(_spelled(found["settings"][0]["value"])))
 
 
 @config.command("set", context_settings={"ignore_unknown_options": True})
 def set_setting(
     key: Key,
-    values: Annotated[list[str], typer.Argument(help="Its value, or a list's items.")],
+    values: Annotated[list[str], typer.Argument(metavar="VALUE", help="Its value, or a list's items.")],
     as_json: AsJson = False,
 ) -> None:
-    """Change one setting. It applies at once."""
-    show(transport.post("/config", key=key, values=values), as_json, _describe_config)
+    """Change one setting. It applies at once.
+
+    Example: selftune config set budget.daily_calls 50
+    """
+    show(transport.post("/config", key=key, values=values), as_json, _describe_change)
 
 
 @config.command("unset")
 def unset_setting(key: Key, as_json: AsJson = False) -> None:
-    """Return one setting to its default."""
-    show(transport.post("/config", key=key), as_json, _describe_config)
+    """Return one setting to its default.
+
+    Example: selftune config unset budget.daily_calls
+    """
+    show(transport.post("/config", key=key), as_json, _describe_change)
 
 
 def _start_moving_in() -> None:
@@ -115,44 +137,44 @@ def _start_moving_in() -> None:
 
 def _describe_init(report: dict[str, Any]) -> None:
     if moved := report["moved_in"]:
-        print(f"Moved in from the TypeScript selftune: {spell_tally(moved['found'])}.")
-        print(f"An untouched copy of its data is in {home_relative(moved['untouched_copy'])}.")
+        say(f"Moved in from the TypeScript selftune: {spell_tally(moved['found'])}.")
+        say(f"An untouched copy of its data is in {home_relative(moved['untouched_copy'])}.")
         for schedule in moved["schedules"]:
-            print(f"Removed its schedule: {home_relative(schedule)}")
-        for warning in moved["warnings"]:
-            print(paint(home_relative(warning), "yellow"))
+            say(f"Removed its schedule: {home_relative(schedule)}")
+        warn(*moved["warnings"])
     for agent in report["agents"]:
         files = ", ".join(home_relative(edit["path"]) for edit in agent["changes"])
-        print(f"{paint(agent['title'], 'bold')}: hooks", f"installed in {files}" if files else "already in place")
+        say(f"{paint(agent['title'], 'bold')}: hooks", f"installed in {files}" if files else "already in place")
         if agent["next_step"]:
-            print(paint(f"  {agent['next_step']}", "yellow"))
+            warn(f"  {agent['next_step']}")
     if any(edit["action"] == "create" for edit in report["agent_skill"]["changes"]):
-        print(f'{paint("Agent skill", "bold")}: installed. Ask your agent "how are my skills doing?"')
+        say(f'{paint("Agent skill", "bold")}: installed. Ask your agent "how are my skills doing?"')
     for path in report["agent_skill"]["kept"]:
-        print_notes([f"Kept your {home_relative(path)}. To get this version's, move it away and run `init` again."])
+        warn(f"Kept your {home_relative(path)}. To get this version's, move it away and run `selftune init` again.")
     if service := report["service"]:
         for entry in service["entries"]:
-            print(f"{paint('Service', 'bold')}: {entry['format']} runs the daemon from {home_relative(entry['path'])}")
+            say(f"{paint('Service', 'bold')}: {entry['format']} runs the daemon from {home_relative(entry['path'])}")
         if old := [edit for edit in service["changes"] if edit["action"] == "remove"]:
             print_edits(old, dry_run=False)
-        print_notes(service["notes"])
+        warn(*service["notes"])
     history = f"{counted(report['prompts'], 'prompt')} in {counted(report['sessions'], 'session')}"
-    print(f"Found {counted(report['skills'], 'skill')} and {history}.")
-    for warning in report["sync"]["warnings"] if report["sync"] else []:
-        print(paint(home_relative(warning), "yellow"))
+    say(f"Found {counted(report['skills'], 'skill')} and {history}.")
+    warn(*report["sync"]["warnings"] if report["sync"] else [])
     print_bill(report["bill"])
     next_step("selftune status")
 
 
 def _describe_diagnosis(diagnosis: dict[str, Any]) -> None:
     for check in diagnosis["checks"]:
-        print(f"{paint(check['status'], _STATUS_COLOURS[check['status']])}  {check['name']}: {check['message']}")
+        say(
+            f"{paint(check['status'], _STATUS_COLOURS[check['status']])}  {check['name']}: {check['message']}", indent=6
+        )
         if check["status"] != "pass" and check["path"]:
-            print(f"      {paint(home_relative(check['path']), 'dim')}")
+            say(f"      {paint(home_relative(check['path']), 'dim')}")
         if check["fix"]:
-            print(f"      Fix: {check['fix']}")
+            say(f"      Fix: {check['fix']}")
     summary = diagnosis["summary"]
-    print(f"\n{summary['pass']} passed, {counted(summary['warn'], 'warning')}, {summary['fail']} failed.")
+    say(f"\n{summary['pass']} passed, {counted(summary['warn'], 'warning')}, {summary['fail']} failed.")
     next_step(
         "selftune status" if diagnosis["healthy"] else "selftune doctor",
         "" if diagnosis["healthy"] else "after the fixes",
@@ -160,10 +182,17 @@ def _describe_diagnosis(diagnosis: dict[str, Any]) -> None:
 
 
 def _describe_config(found: dict[str, Any]) -> None:
-    rows = [[it["key"], _spelled(it["value"])[:40], it["description"]] for it in found["settings"]]
-    table(["Setting", "Value", "Meaning"], rows)
-    if len(rows) > 1:
-        next_step("selftune config set SETTING VALUE", f"or edit {home_relative(found['path'])}")
+    for it in found["settings"]:
+        value = json.dumps(it["value"], ensure_ascii=False)
+        say(f"{paint(it['key'], 'bold')} = {value if it['value'] == it['default'] else paint(value, 'cyan')}", indent=4)
+        say(paint(f"    {it['description']}", "dim"))
+    next_step("selftune config set SETTING VALUE", f"or edit {home_relative(found['path'])}")
+
+
+def _describe_change(found: dict[str, Any]) -> None:
+    for it in found["settings"]:
+        say(f"{paint(it['key'], 'bold')} is now {json.dumps(it['value'], ensure_ascii=False)}.")
+    next_step("selftune doctor", "to check the setup")
 
 
 def _spelled(value: object) -> str:

@@ -1,26 +1,39 @@
+import shlex
 from typing import Annotated, Any
 
 import typer
 
-from selftune_client.detection import coloured, get_examined, spaced
-from selftune_client.options import OBSERVE, AsJson, SkillName, SkillPath, here, skill_choice
-from selftune_client.render import counted, home_relative, next_step, paint, percent, show, table
+from selftune_client.completion import skill_names
+from selftune_client.detection import coloured, get_examined
+from selftune_client.options import OBSERVE, AsJson, SkillName, SkillPath, here, number, skill_choice
+from selftune_client.render import (
+    counted,
+    home_relative,
+    next_step,
+    paint,
+    percent,
+    say,
+    show,
+    spaced,
+    sparkline,
+    table,
+)
 from selftune_client.screens import skill_command
 
 app = typer.Typer()
 
-_BARS = "▁▂▃▄▅▆▇█"
-
 
 @app.command(rich_help_panel=OBSERVE)
 def skills(
-    name: Annotated[str | None, typer.Argument(help="One skill, to see it in full.")] = None,
+    name: Annotated[
+        str | None, typer.Argument(help="One skill, to see it in full.", autocompletion=skill_names)
+    ] = None,
     skill: SkillName = None,
     skill_path: SkillPath = None,
-    days: Annotated[int | None, typer.Option(help="How far back to count (30).")] = None,
+    days: Annotated[int | None, number("How many days back to count.", 30)] = None,
     as_json: AsJson = False,
 ) -> None:
-    """List your skills with their trigger rates, or show one in full.
+    """List your skills with their trigger rates, or show one.
 
     Example: selftune skills pptx --days 90
     """
@@ -41,24 +54,23 @@ def _figures(it: dict[str, Any]) -> list[object]:
 
 def _describe_all(found: dict[str, Any]) -> None:
     if not found["skills"]:
-        print("No skill was found.")
+        say("No skill was found.")
         return next_step("selftune doctor")
     rows = [[it["name"], coloured(it["status"]), *_figures(it), home_relative(it["path"])] for it in found["skills"]]
-    table(["Skill", "Status", "Trigger rate", "Fired", "Confirmed", "Suspected", "File"], rows)
-    print(paint(f"Over {counted(found['days'], 'day')}. Confirmed and suspected are misses.", "dim"))
-    return next_step("selftune skills NAME", "for one skill in full")
+    table(["Skill", "Status", "Trigger rate", "Triggers", "Confirmed", "Suspected", "File"], rows, optional=["File"])
+    say(paint(f"Over {counted(found['days'], 'day')}. Confirmed and suspected are misses.", "dim"))
+    return next_step(f"selftune skills {shlex.quote(found['skills'][0]['name'])}", "for one skill in full")
 
 
 def _describe_one(report: dict[str, Any]) -> None:
     skill = report["skill"]
-    print(f"{paint(skill['name'], 'bold')}  {coloured(skill['status'])}  {home_relative(skill['path'])}")
-    print(f"{skill['description']}\n")
+    say(f"{paint(skill['name'], 'bold')}  {coloured(skill['status'])}  {home_relative(skill['path'])}")
+    say(f"{skill['description']}\n")
     rows = [[kind, *_figures(it)] for kind, it in [*report["by_type"].items(), ("all", skill)]]
-    table([f"Last {counted(report['days'], 'day')}", "Trigger rate", "Fired", "Confirmed", "Suspected"], rows)
-    rates = [period["trigger_rate"] for period in report["periods"]]
-    bars = "".join("·" if rate is None else _BARS[round(rate * (len(_BARS) - 1))] for rate in rates)
-    print(f"\nTrend: {report['trend']}  {bars}")
-    print(f"False triggers: {skill['false_triggers']:,}. Typed, nudged or repeated loads: {skill['assisted']:,}.")
+    table([f"Last {counted(report['days'], 'day')}", "Trigger rate", "Triggers", "Confirmed", "Suspected"], rows)
+    bars = paint(sparkline(period["trigger_rate"] for period in report["periods"]), "cyan")
+    say(f"\nTrend: {report['trend']}  {bars}  {paint('the trigger rate, oldest first', 'dim')}")
+    say(f"False triggers: {skill['false_triggers']:,}. Typed, nudged or repeated loads: {skill['assisted']:,}.")
     _section(
         "Why it stayed silent", [f"{it['misses']:>4}  {spaced(it['cause'])}: {it['remedy']}" for it in report["causes"]]
     )
@@ -78,4 +90,5 @@ def _listing(it: dict[str, Any]) -> str:
 
 def _section(title: str, lines: list[str]) -> None:
     if lines:
-        print(f"\n{paint(title, 'bold')}", *lines, sep="\n")
+        say(f"\n{paint(title, 'bold')}")
+        say("\n".join(lines), indent=6)

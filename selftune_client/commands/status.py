@@ -5,7 +5,7 @@ import typer
 from selftune_client import transport
 from selftune_client.detection import coloured, print_if_behind, print_misses
 from selftune_client.options import OBSERVE, AgentName, AsJson, here
-from selftune_client.render import ago, counted, home_relative, next_step, paint, show
+from selftune_client.render import ago, counted, home_relative, next_step, paint, say, say_beside, show, wrapped
 from selftune_client.screens import print_bill
 
 app = typer.Typer()
@@ -16,7 +16,7 @@ _MARKS = {"critical": ("!", "red"), "warning": ("!", "yellow"), "info": ("-", "d
 
 @app.command(rich_help_panel=OBSERVE)
 def status(as_json: AsJson = False) -> None:
-    """Show your skills' health, what needs attention, and what is being spent.
+    """Show your skills' health, and what needs you. It also shows the deploys under watch, and what is being spent.
 
     Example: selftune status
     """
@@ -25,7 +25,7 @@ def status(as_json: AsJson = False) -> None:
 
 @app.command(rich_help_panel=OBSERVE)
 def last(agent: AgentName = None, as_json: AsJson = False) -> None:
-    """Show what fired, and what did not, in the most recent session.
+    """Show what fired, and what did not, in the last session.
 
     Example: selftune last --agent codex
     """
@@ -33,14 +33,19 @@ def last(agent: AgentName = None, as_json: AsJson = False) -> None:
 
 
 def _describe_status(report: dict[str, Any]) -> None:
-    print(f"{coloured(report['health'])}: {report['summary']}")
+    say(f"{coloured(report['health'])}: {report['summary']}")
     print_if_behind(report)
     if attention := report["attention"]:
-        print(f"\n{paint('Needs attention', 'bold')}")
+        say(f"\n{paint('Needs attention', 'bold')}")
         for item in attention[:_ATTENTION_SHOWN]:
-            print(f"{paint(*_MARKS[item['severity']])} {item['message']}  {paint(item['command'], 'cyan')}")
+            line = wrapped(f"{paint(*_MARKS[item['severity']])} {item['message']}", indent=2)
+            say_beside(line, paint(item["command"], "cyan"), indent=2)
         if len(attention) > _ATTENTION_SHOWN:
-            print(f"… and {len(attention) - _ATTENTION_SHOWN} more, which --json lists.")
+            say(f"… and {len(attention) - _ATTENTION_SHOWN} more, which --json lists.")
+    if report["watching"]:
+        say(f"\n{paint('Under watch', 'bold')}")
+        for it in report["watching"]:
+            say(f"- {it['skill']}, deployed {ago(it['deployed_at'])}. {it['summary']}".rstrip(), indent=2)
     print()
     print_bill(report["bill"])
     next_step(attention[0]["command"] if attention else "selftune skills")
@@ -48,15 +53,15 @@ def _describe_status(report: dict[str, Any]) -> None:
 
 def _describe_last(report: dict[str, Any]) -> None:
     if (session := report["session"]) is None:
-        print("No session has been recorded yet.")
+        say("No session has been recorded yet.")
         return next_step("selftune sync")
     where = f"{session['agent']}  {home_relative(session['cwd'])}  {ago(session['ended_at'])}"
-    print(f"{paint(session['session_id'], 'bold')}  {where}")
+    say(f"{paint(session['session_id'], 'bold')}  {where}")
     fired = ", ".join(dict.fromkeys(use["skill"] for use in session["invocations"] if use["triggered"]))
     work = f"{counted(session['tool_calls'], 'tool call')}, {counted(session['errors'], 'error')}"
-    print(f"{counted(len(session['prompts']), 'prompt')}, {work}. Skills loaded: {fired or 'none'}.")
+    say(f"{counted(len(session['prompts']), 'prompt')}, {work}. Skills loaded: {fired or 'none'}.")
     is_unknown = report["behind"] and not report["misses"]
-    print("Misses:", "unknown." if is_unknown else f"{report['confirmed']} confirmed, {report['suspected']} suspected.")
+    say("Misses:", "unknown." if is_unknown else f"{report['confirmed']} confirmed, {report['suspected']} suspected.")
     print_if_behind(report)
     if found := report["misses"] + report["false_triggers"]:
         print()

@@ -6,10 +6,10 @@ import typer
 
 from selftune_client import transport
 from selftune_client.options import DATA, AsJson, absolute
-from selftune_client.render import ago, counted, next_step, paint, show
+from selftune_client.render import ago, counted, next_step, say, show, warn
 
 app = typer.Typer()
-alpha = typer.Typer(help="Share counts, never prompts, with a hub that your team hosts. Off until you join one.")
+alpha = typer.Typer(help="Share counts, never prompts, with your team's own hub. Off until you join one.")
 app.add_typer(alpha, name="alpha", rich_help_panel=DATA)
 
 
@@ -25,7 +25,7 @@ def join(
     """
 
     def describe(joined: dict[str, Any]) -> None:
-        print(f"Joined {joined['hub']} as {joined['member']}. Counts will be uploaded every hour.")
+        say(f"Joined {joined['hub']} as {joined['member']}. Counts will be uploaded every hour.")
         next_step("selftune alpha upload", "to send them now")
 
     token = typer.prompt("Token", hide_input=True, err=True) if sys.stdin.isatty() else sys.stdin.read()
@@ -55,7 +55,7 @@ def status(as_json: AsJson = False) -> None:
 
 @alpha.command()
 def leave(as_json: AsJson = False) -> None:
-    """Stop uploading, take this machine's counts off the hub, and delete the token.
+    """Stop uploading. It takes this machine's counts off the hub, and deletes the token.
 
     Example: selftune alpha leave
     """
@@ -66,31 +66,33 @@ def _describe_upload(done: dict[str, Any]) -> None:
     skills, days, deploys = (counted(done[f"{noun}s"], noun) for noun in ("skill", "day", "deploy"))
     contents = f"{skills}, {days} of counts and {deploys} ({done['bytes']:,} bytes)"
     if not done["dry_run"]:
-        print(f"Sent {contents}.\nSee the team's totals at {done['hub']}, with your token.")
+        say(f"Sent {contents}.\nSee the team's totals at {done['hub']}, with your token.")
+        next_step("selftune alpha status")
         return
     print(json.dumps(done["payload"], indent=2, ensure_ascii=False))
-    print(f"\nThat is the whole payload: {contents}. Nothing was sent.")
+    say(f"\nThat is the whole payload: {contents}. Nothing was sent.")
     next_step("selftune alpha upload" if done["hub"] else "selftune alpha join URL")
 
 
 def _describe_membership(team: dict[str, Any]) -> None:
     if not team["hub"]:
-        print("This machine has not joined a hub, so it uploads nothing.")
+        say("This machine has not joined a hub, so it uploads nothing.")
         next_step("selftune alpha upload --dry-run", "to see what it would send")
         return
-    print(f"This machine uploads to {team['hub']} as {team['member']}, every hour.")
-    print(f"Last upload: {ago(team['uploaded_at']) if team['uploaded_at'] else 'none yet'}.")
+    say(f"This machine uploads to {team['hub']} as {team['member']}, every hour.")
+    say(f"Last upload: {ago(team['uploaded_at']) if team['uploaded_at'] else 'none yet'}.")
     if problem := team["problem"]:
-        print(paint(f"The latest try failed. {problem['message']} {problem['suggestion']}", "yellow"))
+        warn(f"The latest try failed. {problem['message']} {problem['suggestion']}")
     next_step("selftune alpha upload")
 
 
 def _describe_leaving(left: dict[str, Any]) -> None:
     if not left["was_joined"]:
-        print("This machine had not joined a hub.")
+        say("This machine had not joined a hub.")
     elif left["problem"]:
-        print("Uploads have stopped, and the token is deleted.")
-        print(paint(f"This machine's counts are still on the hub. {left['problem']['message']}", "yellow"))
-        print("They age out, or whoever runs the hub can remove all of yours: `selftuned hub revoke NAME --erase`.")
+        say("Uploads have stopped, and the token is deleted.")
+        warn(f"This machine's counts are still on the hub. {left['problem']['message']}")
+        say("They age out, or whoever runs the hub can remove all of yours: `selftuned hub revoke NAME --erase`.")
     else:
-        print("Left the hub. This machine's counts are off it, and the token is deleted.")
+        say("Left the hub. This machine's counts are off it, and the token is deleted.")
+    next_step("selftune alpha join URL", "to join one")

@@ -3,9 +3,9 @@ from typing import Annotated, Any
 import typer
 
 from selftune_client import transport
-from selftune_client.options import DATA, AsJson, DryRun, SkillName, SkillPath, absolute, moment, skill_choice
-from selftune_client.render import counted, home_relative, next_step, paint, show, table
-from selftune_client.screens import spell_tally
+from selftune_client.options import DATA, AsJson, DryRun, Since, SkillName, SkillPath, absolute, moment, skill_choice
+from selftune_client.render import counted, home_relative, next_step, say, show, table, warn
+from selftune_client.screens import next_for_real, spell_tally, typed_path
 
 app = typer.Typer()
 
@@ -13,15 +13,15 @@ app = typer.Typer()
 @app.command(rich_help_panel=DATA)
 def export(
     tables: Annotated[
-        list[str] | None, typer.Argument(help="Only these logs: queries, skills, telemetry, audit.")
+        list[str] | None, typer.Argument(metavar="LOG", help="Only these logs: queries, skills, telemetry, audit.")
     ] = None,
     output: Annotated[
         str, typer.Option("--output", "-o", metavar="FOLDER", help="Where to write.")
     ] = "selftune-export",
-    since: Annotated[str | None, typer.Option(metavar="DATE", help="Only log records from this date on.")] = None,
+    since: Since = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write your history as JSONL logs, and all your data as an archive.
+    """Write your data to JSONL logs and an archive.
 
     Example: selftune export --output ~/selftune-export
     """
@@ -45,17 +45,19 @@ def restore(
 def repair_description(
     skill: SkillName = None, skill_path: SkillPath = None, dry_run: DryRun = False, as_json: AsJson = False
 ) -> None:
-    """Restore a description that the TypeScript selftune's rollback corrupted.
+    """Restore a corrupted description. The TypeScript selftune's rollback could do that to one.
 
     Example: selftune repair-description --skill pptx --dry-run
     """
 
     def describe(done: dict[str, Any]) -> None:
-        print(
+        say(
             f"{'Would restore' if dry_run else 'Restored'} the description of {done['skill']}:\n  {done['description']}"
         )
-        if not dry_run:
-            print(f"The damaged file is kept as {home_relative(done['backup'])}.")
+        if dry_run:
+            next_for_real()
+        else:
+            say(f"The damaged file is kept as {home_relative(done['backup'])}.")
             next_step("selftune doctor")
 
     show(transport.post("/repair-description", dry_run=dry_run, **skill_choice(skill, skill_path)), as_json, describe)
@@ -64,23 +66,24 @@ def repair_description(
 def _describe_export(done: dict[str, Any]) -> None:
     table(["Records", "Log"], [[log["records"], home_relative(log["path"])] for log in done["logs"]])
     if done["archive"]:
-        print(f"\nEverything is in {home_relative(done['archive'])}. It holds your prompts, so keep it private.")
-        next_step("selftune import ARCHIVE", "on this machine or another")
+        say(f"\nEverything is in {home_relative(done['archive'])}. It holds your prompts, so keep it private.")
+        next_step(f"selftune import {typed_path(done['archive'])}", "to restore it")
+    else:
+        next_step("selftune export", "for an archive of everything")
 
 
 def _describe_import(done: dict[str, Any]) -> None:
-    print(f"Added {spell_tally(done['added'])}.")
+    say(f"Added {spell_tally(done['added'])}.")
     if done["left_out"]:
-        print(f"Left out {counted(done['left_out'], 'prompt')} that you have forgotten or excluded here.")
+        say(f"Left out {counted(done['left_out'], 'prompt')} that you have forgotten or excluded here.")
     if done["forgotten"]:
-        print(f"Forgot {counted(done['forgotten'], 'session')} here that you had forgotten there.")
+        say(f"Forgot {counted(done['forgotten'], 'session')} here that you had forgotten there.")
     if done["files"]:
-        print(f"Restored {counted(len(done['files']), 'file')}: eval sets, unit tests, rules or notes.")
+        say(f"Restored {counted(len(done['files']), 'file')}: eval sets, unit tests, rules or notes.")
     if done["settings"]:
-        print(f"Adopted these settings: {', '.join(done['settings'])}.")
-    for warning in done["warnings"]:
-        print(paint(warning, "yellow"))
+        say(f"Adopted these settings: {', '.join(done['settings'])}.")
+    warn(*done["warnings"])
     if done["settings_held_back"]:
-        print("\nThese settings can spend, run or send something, or are already set here. To adopt them:")
+        say("\nThese settings can spend, run or send something, or are already set here. To adopt them:")
         print("\n".join(f"  {command}" for command in done["settings_held_back"]))
     next_step("selftune status")

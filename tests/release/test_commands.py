@@ -1,3 +1,5 @@
+import json
+
 from tests.box import eventually
 from tests.release.story import BAD, GOOD, User
 
@@ -8,7 +10,7 @@ def test_a_terminal_session_with_a_rollback_by_the_daemon(box):
     assert "pptx" in box.error("deploy", "--skill", "ppt", "--description", GOOD)["suggestion"]
     assert f"+description: {GOOD}" in box.text("deploy", "--skill", "pptx", "--description", GOOD)
     good = path.read_bytes()
-    assert "not enough data" in box.text("watch", "--skill", "pptx")
+    assert json.loads(box.text("watch", "--skill", "pptx"))["verdict"] == "not_enough_data"
     user.asks(8, fired=True)
     box.text("config", "set", "loop.autonomy", "true")
     bad = box.json("deploy", "--skill-path", path, "--description", BAD)["proposal_id"]
@@ -18,7 +20,8 @@ def test_a_terminal_session_with_a_rollback_by_the_daemon(box):
     assert "from 100% to 0%" in box.text("proposals", "show", bad)
     assert [it["state"] for it in box.json("proposals", "--all")["proposals"]] == ["rolled_back", "deployed"]
     assert box.error("proposals", "approve", bad)["code"] == "NOT_WAITING"
-    assert box.error("proposals", "--all", "list")["code"] == "INVALID_FLAG"
+    assert len(box.json("proposals", "--all", "list")["proposals"]) == 2
+    assert "The loop rolled back a deploy of pptx" in box.text("status")
     assert box.json("rollback", "--skill", "pptx")["restoredDescription"].startswith("Makes slide decks")
     assert path.read_bytes() == first
     assert box.run("rollback", "--skill", "pptx").returncode == 1
