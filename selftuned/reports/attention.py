@@ -9,18 +9,24 @@ from typing import Literal
 from pydantic import Field
 from sqlalchemy import func, select, text
 
+from selftuned.base.clock import DAY
 from selftuned.base.text import counted
 from selftuned.base.views import View
 from selftuned.catalogue.snapshot import Snapshot
 from selftuned.detect.diagnosis import EXCUSED, REWRITABLE
 from selftuned.detect.evidence import Counts
+from selftuned.release.history import audit_trail
+from selftuned.release.ledger import deployed
 from selftuned.release.proposals import waiting
+from selftuned.release.watch import WATCH_SECONDS
 from selftuned.runtime.context import Runtime
+from selftuned.store.tables.releases import proposal_events
 from selftuned.store.tables.timeline import sessions, sources
 
 Severity = Literal["critical", "warning", "info"]
 
 _NAMES_SHOWN = 3
+_ROLLBACK_DAYS, _MOST_ROLLBACKS = 7, 50
 _HIDDEN = {
     "broken": "cannot read the header of",
     "dropped": "has no room for the description of",
@@ -106,9 +112,46 @@ def waiting_proposals(now: Situation) -> Iterator[Attention]:
         yield Attention(severity="warning", kind="proposals", message=message, command="selftune proposals")
 
 
+def harmful_deploys(now: Situation) -> Iterator[Attention]:
+    with now.runtime.db.read() as connection:
+        live = deployed(connection, since=now.runtime.now() - WATCH_SECONDS)
+    for it in {proposal.skill_id: proposal for proposal in reversed(live)}.values():
+        if it.watch and it.watch.verdict == "regressed":
+            yield Attention(
+                severity="critical",
+                kind="regressed",
+                skill=it.skill,
+                message=f"The last deploy of {it.skill} did harm, and is still live. {it.watch.summary}",
+                command=f"selftune rollback --skill {shlex.quote(it.skill)}",
+            )
+
+
+def rollbacks(now: Situation) -> Iterator[Attention]:
+    recent = proposal_events.c.at >= now.runtime.now() - _ROLLBACK_DAYS * DAY
+    with now.runtime.db.read() as connection:
+        events = audit_trail(connection, recent, proposal_events.c.action == "rolled_back", limit=_MOST_ROLLBACKS)
+    for name, event in {event.skill_name: event for event in reversed(events)}.items():
+        by_loop = f"The loop rolled back a deploy of {name}. {event.details}"
+        yield Attention(
+            severity="warning" if event.unattended else "info",
+            kind="rolled_back",
+            skill=name,
+            message=by_loop if event.unattended else f"A deploy of {name} was rolled back.",
+            command=f"selftune history --skill {shlex.quote(name)}",
+        )
+
+
+def paused_loop(now: Situation) -> Iterator[Attention]:
+    if now.runtime.settings.loop.autonomy and now.runtime.settings.loop.paused:
+        yield Attention(severity="warning", kind="paused", message="The loop is paused.", command="selftune resume")
+
+
 CONCERNS: list[Callable[[Situation], Iterable[Attention]]] = [
     no_history,
+    harmful_deploys,
     waiting_proposals,
+    paused_loop,
+    rollbacks,
     unreadable_sources,
     hidden_skills,
     silent_skills,

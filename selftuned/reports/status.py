@@ -1,5 +1,7 @@
 """`selftune status`: health in one line, what needs attention, and the bill. It never waits for detection."""
 
+from datetime import datetime
+
 from pydantic import Field
 
 from selftuned.base.text import counted
@@ -8,12 +10,20 @@ from selftuned.catalogue.catalogue import Catalogue
 from selftuned.detect.evidence import WINDOW_DAYS, WORST_FIRST, Counts, Health, counts
 from selftuned.detect.examine import is_behind
 from selftuned.models.billing import Bill, describe_bill
+from selftuned.release.watch import watched
 from selftuned.reports.attention import Attention, Situation, needs_attention
 from selftuned.runtime.context import Runtime
 
 
 class StatusRequest(Request):
     cwd: str = Field("", description="The caller's folder, for project skills.")
+
+
+class Watched(View):
+    skill: str
+    proposal_id: str
+    deployed_at: datetime | None
+    summary: str = Field(description="What the latest look saw. Empty before the first.")
 
 
 class Status(View):
@@ -26,6 +36,7 @@ class Status(View):
     confirmed: int
     false_triggers: int
     attention: list[Attention]
+    watching: list[Watched] = Field(description="Live deploys with no final verdict yet.")
     behind: bool = Field(description="Detection has work left, so the figures may still change.")
     bill: Bill
 
@@ -45,6 +56,15 @@ def status(runtime: Runtime, request: StatusRequest) -> Status:
         summary=_summary(skills, totals),
         skills=skills,
         attention=needs_attention(Situation(runtime, snapshot, found)),
+        watching=[
+            Watched(
+                skill=it.skill,
+                proposal_id=it.id,
+                deployed_at=it.deployed_at,
+                summary=it.watch.summary if it.watch else "",
+            )
+            for it in watched(runtime)
+        ],
         behind=behind,
         bill=describe_bill(runtime),
         **totals,
