@@ -1,26 +1,38 @@
 """Has the judge settle the matcher's shortlist and the unchecked triggers, together and blind to which is which."""
 
-from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
 
-from sqlalchemy import text, update
+from sqlalchemy import Select, and_, or_, text, update
 
 from selftuned.agents.failures import ModelError
-from selftuned.base.clock import DAY
+from selftuned.base.clock import DAY, HOUR
 from selftuned.base.views import View
 from selftuned.catalogue.catalogue import Catalogue
 from selftuned.catalogue.snapshot import Skill
 from selftuned.detect.backlog import note_teaching
 from selftuned.detect.evidence import EVIDENCE, Evidence, read_evidence
 from selftuned.detect.examine import Examiner, catch_up
-from selftuned.detect.judge import BATCH, judge_cases
-from selftuned.models.calls import Models
+from selftuned.detect.judge import BATCH, Case, judge_batch
+from selftuned.detect.matcher.types import SHORTLIST
+from selftuned.models.calls import FAILURES_IN_A_ROW, Models
 from selftuned.runtime.work import Work
 from selftuned.store.queries import among
 from selftuned.store.tables.detection import AWAITS_JUDGE, findings
+from selftuned.store.tables.timeline import prompts
 
 MAX_CALLS = 20
 _WINDOW = 90 * DAY
 _MOST_WAITING = 5000
+_MOST_TRIES = 4  # the last of them alone
+_AT_ONCE = FAILURES_IN_A_ROW - 1
+_PATIENCE = 12 * HOUR
+# A correction names the skill and not the prompt. The verdict says only whether the matcher may learn from this one.
+_GUESSED = and_(
+    findings.c.basis == "correction", findings.c.loaded == "", findings.c.judge.is_(None), findings.c.score < SHORTLIST
+)
 
 
 class Confirmation(View):
@@ -35,9 +47,14 @@ class Confirmation(View):
 
 
 def confirm(
-    work: Work, skill: Skill | None = None, max_calls: int = MAX_CALLS, since: float | None = None, fewest: int = 1
+    work: Work,
+    skill: Skill | None = None,
+    max_calls: int = MAX_CALLS,
+    since: float | None = None,
+    fewest: int = 1,
+    agent: str | None = None,
 ) -> Confirmation:
-    """The newest go first. With under `fewest` waiting it spends nothing, so that a loop can let a batch fill.
+    """The newest go first. With under `fewest` waiting, all of them fresh, it spends nothing, so that a batch can fill.
 
     It keeps within what the job has left. Reserving calls, and stating the estimate, is the caller's part.
     """
@@ -45,56 +62,123 @@ def confirm(
     catch_up(work)
     skills = {skill.id: skill} if skill else runtime.part(Catalogue).latest.skills
     recent = findings.c.at >= (runtime.now() - _WINDOW if since is None else since)
-    query = EVIDENCE.where(text(AWAITS_JUDGE), recent, among(findings.c.skill_id, skills))
-    waiting = read_evidence(runtime, query.limit(_MOST_WAITING))
-    report, calls_before = Confirmation(waiting=len(waiting)), models.calls
-    reachable = {agent for agent in {row.agent for row in waiting} if agent in runtime.agents and models.can_ask(agent)}
-    if waiting and not reachable:
-        report.problem = "No model is within reach for these prompts."
-    askable = [row for row in waiting if row.agent in reachable]
-    if len(askable) < max(fewest, 1):
-        return report
-    try:
-        for agent, rows in _fit(askable, min(max_calls, models.calls_left())).items():
-            _store(work, rows, judge_cases(work, agent, [(skills[it.skill_id], it.text) for it in rows]), report)
-    except ModelError as error:
-        if report.waiting == len(waiting):
-            raise
-        report.problem = f"{error.message} {error.suggestion}"
-    if report.not_measured and models.last_failure and not report.problem:
-        report.problem = f"{models.last_failure.message} {models.last_failure.suggestion}"
-    report.calls = models.calls - calls_before
-    return report
+    query = EVIDENCE.where(or_(text(f"({AWAITS_JUDGE})"), _GUESSED), recent, among(findings.c.skill_id, skills))
+    query = query.where(prompts.c.agent == agent) if agent else query
+    waiting = read_evidence(runtime, query.where(findings.c.unanswered < _MOST_TRIES).limit(_MOST_WAITING))
+    hearing = _Hearing(work, skills, len(waiting), min(max_calls, models.calls_left()))
+    hearing.agents = {it for it in {row.agent for row in waiting} if it in runtime.agents and models.can_ask(it)}
+    if waiting and not hearing.agents:
+        hearing.report.problem = "No model is within reach for these prompts."
+    askable = [row for row in waiting if row.agent in hearing.agents]
+    if len(askable) >= fewest or any(row.at < runtime.now() - _PATIENCE for row in askable):
+        hearing.hold(query)
+    return hearing.report
 
 
-def _fit(rows: list[Evidence], calls: int) -> dict[str, list[Evidence]]:
-    """By agent, as many of the first rows as the calls can hold."""
-    chosen: dict[str, list[Evidence]] = defaultdict(list)
-    cases: dict[str, set[tuple[int, str]]] = defaultdict(set)
-    for row in rows:
-        case, taken = (row.skill_id, row.text), cases[row.agent]
-        if case not in taken and len(taken) % BATCH == 0:
-            if calls < 1:
-                continue
-            calls -= 1
-        taken.add(case)
-        chosen[row.agent].append(row)
-    return chosen
+@dataclass
+class _Batch:
+    agent: str
+    tries: int  # so far
+    rows: dict[Case, list[Evidence]] = field(default_factory=dict)
 
 
-def _store(work: Work, rows: list[Evidence], verdicts: list[bool | None], report: Confirmation) -> None:
-    with work.runtime.db.write() as connection:
-        for row, needed in zip(rows, verdicts, strict=True):
-            report.waiting -= 1
-            if needed is None:
-                report.not_measured += 1
-                continue
-            this = (findings.c.prompt_id == row.prompt_id) & (findings.c.skill_id == row.skill_id)
-            connection.execute(update(findings).where(this).values(judge=needed))
+class _Hearing:
+    """One prompt can make a model refuse its whole batch. So what got no verdict goes again, apart and in quarters."""
+
+    def __init__(self, work: Work, skills: Mapping[int, Skill], waiting: int, calls: int) -> None:
+        self._work, self._skills, self._models = work, skills, work.part(Models)
+        self._calls_before, self._most_calls = self._models.calls, calls
+        self._answering: set[str] = set()
+        self._unmeasured: set[tuple[int, int]] = set()
+        self._refusal: ModelError | None = None
+        self.agents: set[str] = set()  # whose model is still worth asking
+        self.report = Confirmation(waiting=waiting)
+
+    def hold(self, query: Select[Any]) -> None:
+        report, waiting = self.report, self.report.waiting
+        for tries in range(_MOST_TRIES):
+            due = query.where(findings.c.unanswered == tries).limit(_MOST_WAITING)
+            batches = self._batches(read_evidence(self._work.runtime, due), tries)
+            for agent in dict.fromkeys(batch.agent for batch in batches):
+                its_own = [batch for batch in batches if batch.agent == agent]
+                for start in range(0, len(its_own), _AT_ONCE):
+                    self._hear(agent, its_own[start : start + _AT_ONCE][: self._calls_left()])
+        if self._refusal and report.waiting == waiting:
+            raise self._refusal
+        report.not_measured = len(self._unmeasured)
+        report.waiting = max(0, report.waiting - report.not_measured)
+        report.calls = self._models.calls - self._calls_before
+        if problem := self._refusal or (self._models.last_failure if report.not_measured else None):
+            report.problem = f"{problem.message} {problem.suggestion}"
+
+    def _batches(self, rows: list[Evidence], tries: int) -> list[_Batch]:
+        batches: list[_Batch] = []
+        latest: dict[str, _Batch] = {}
+        for row in (row for row in rows if row.agent in self.agents):
+            case, batch = (self._skills[row.skill_id], row.text), latest.get(row.agent)
+            if batch is None or (case not in batch.rows and len(batch.rows) >= max(1, BATCH // 4**tries)):
+                batch = latest[row.agent] = _Batch(row.agent, tries)
+                batches.append(batch)
+            batch.rows.setdefault(case, []).append(row)
+        return batches[: self._calls_left()]
+
+    def _hear(self, agent: str, batches: list[_Batch]) -> None:
+        """Trouble with one agent's model keeps no other's prompts waiting."""
+
+        def ask(batch: _Batch) -> dict[Case, bool | None]:
+            return judge_batch(self._work, agent, batch.rows, batch.tries)
+
+        if not batches or agent not in self.agents:
+            return
+        self._models.start_afresh()
+        try:
+            answers = self._models.each("Asking the judge", ask, batches)
+            if any(answer is not None for answer in answers) or self._is_answering(agent):
+                self._answering.add(agent)
+            else:
+                self.agents.discard(agent)
+        except ModelError as error:
+            self._refusal = error
+            self.agents.discard(agent)
+            return
+        for batch, verdicts in zip(batches, answers, strict=True):
+            self._store(batch, verdicts or {})
+
+    def _is_answering(self, agent: str) -> bool:
+        """A harmless case tells a model that is down from prompts that it will not take."""
+        if agent in self._answering or not self._calls_left():
+            return agent in self._answering
+        control = [(replace(next(iter(self._skills.values())), body=""), "Hello.")]
+        afresh = partial(judge_batch, self._work, agent, sample=int(self._work.runtime.now()))
+        return any(self._models.each("Asking the judge", afresh, [control]))
+
+    def _store(self, batch: _Batch, verdicts: dict[Case, bool | None]) -> None:
+        with self._work.runtime.db.write() as connection:
+            for case, row in ((case, row) for case, rows in batch.rows.items() for row in rows):
+                this = update(findings).where(
+                    findings.c.prompt_id == row.prompt_id, findings.c.skill_id == row.skill_id
+                )
+                if case not in verdicts:
+                    self._unmeasured.add((row.prompt_id, row.skill_id))
+                    connection.execute(this.values(unanswered=batch.tries + (batch.agent in self._answering)))
+                    continue
+                # Where the prompt alone does not say, the agent knew better: it saw the conversation.
+                needed = row.state == "confirmed" if (said := verdicts[case]) is None else said
+                connection.execute(this.values(judge=needed))
+                self._count(row, needed)
+            if verdicts:
+                note_teaching(connection)
+        self._work.runtime.part(Examiner).wake()
+
+    def _count(self, row: Evidence, needed: bool) -> None:
+        report = self.report
+        self._unmeasured.discard((row.prompt_id, row.skill_id))
+        report.waiting -= 1
+        if row.basis != "correction":
             report.true_triggers += row.fired and needed
             report.false_triggers += row.fired and not needed
             report.confirmed += not row.fired and needed
             report.dismissed += not row.fired and not needed
-        if any(needed is not None for needed in verdicts):
-            note_teaching(connection)
-    work.runtime.part(Examiner).wake()
+
+    def _calls_left(self) -> int:
+        return max(0, self._most_calls - (self._models.calls - self._calls_before))

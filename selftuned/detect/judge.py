@@ -1,6 +1,7 @@
 """Asks a model "should this skill have fired?". It sees what the skill does, and never what the agent did."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 
 from pydantic import BaseModel
 
@@ -8,41 +9,43 @@ from selftuned.base.secrets import mask_secrets
 from selftuned.base.text import digest
 from selftuned.catalogue.snapshot import Skill
 from selftuned.models.calls import Models
-from selftuned.models.questions import Question
+from selftuned.models.questions import Question, covers_most, excerpts
 from selftuned.runtime.work import Work
 
 Case = tuple[Skill, str]
 
 BATCH = 60
-_PROMPT_LENGTH = 900
-_PURPOSE_LENGTH = 1024
+_PROMPT_LENGTH, _ALL_PROMPTS_LENGTH = 900, 24_000
+_PURPOSE_LENGTH, _ALL_PURPOSES_LENGTH = 1024, 12_000
 _BODY_LENGTH, _ALL_BODIES_LENGTH = 4000, 24_000
 
 _INSTRUCTIONS = """
 A coding agent can load skills: packaged instructions, each for one kind of task. Decide, for each case, whether the \
-agent ought to load the given skill in order to handle the user's message.
+agent ought to load that case's skill in order to handle that case's message.
 
-`skills` says what each skill does: its name, its author's summary, and the start of its instructions. Each entry of \
-`cases` has an id, the key of one skill, and one message that a user typed. The cases are unrelated to each other, \
-and any share of them may need their skill.
+`skills` gives, under each skill's name, its author's summary and the start of its instructions. Each entry of \
+`cases` has an id, the name of one skill, and one message that a user typed. A long message has its middle cut out at \
+[…]. The cases are unrelated to each other, and any share of them may need their skill.
 
-A message needs the skill if it asks for work that the skill's instructions are there to do, or asks for the skill \
+`needed` is true if the message asks for work that the skill's instructions are there to do, or asks for the skill \
 by name. The summary may be vague or too narrow, so go by what the instructions do. The user need not use the \
 skill's words or its language, and the task may be one part of a longer message.
 
-A message does not need the skill if it:
-- only shares a topic or a word with the skill, and asks for a different kind of work;
+`needed` is false if the message:
+- asks for a different kind of work, even if it shares a topic or a word with the skill;
 - asks a general question that is answered as well without the skill;
-- is about reading or changing the skill's own file, or says not to use the skill;
-- is too vague to tell what is wanted.
+- is about reading or changing the skill's own file, or says not to use the skill.
 
-Give one verdict for every case, with its id.
+`needed` is null only if the kind of work depends on earlier conversation, which you cannot see, as in "now do the \
+same for March".
+
+Give one verdict for every case, in order, with its id.
 """
 
 
 class Verdict(BaseModel):
     id: str
-    needed: bool
+    needed: bool | None  # None: the message alone does not say
 
 
 class Verdicts(BaseModel):
@@ -50,47 +53,39 @@ class Verdicts(BaseModel):
 
 
 def judge_need(work: Work, agent: str, skill: Skill, prompts: Sequence[str]) -> list[bool | None]:
-    """One verdict for each prompt, at one call for `BATCH` distinct ones. None means "not measured"."""
-    return judge_cases(work, agent, [(skill, prompt) for prompt in prompts])
+    """Whether each prompt, taken alone, needs it, at one call for `BATCH` distinct ones. None means "not measured"."""
+    models, distinct = work.part(Models), sorted(set(prompts), key=digest)
+    batches = [[(skill, it) for it in distinct[start : start + BATCH]] for start in range(0, len(distinct), BATCH)]
+    answers = models.each("Asking the judge", lambda batch: judge_batch(work, agent, batch), batches)
+    needed = {prompt: bool(said) for answer in answers for (_, prompt), said in (answer or {}).items()}
+    return [needed.get(prompt) for prompt in prompts]
 
 
-def judge_cases(work: Work, agent: str, cases: Sequence[Case]) -> list[bool | None]:
-    """Cases of several skills share a call. They go in an order of their own, so the caller's gives nothing away."""
-    models = work.part(Models)
-    distinct = {(skill.id, prompt): (skill, prompt) for skill, prompt in cases}
-    ordered = sorted(distinct.values(), key=lambda case: (case[0].id, digest(case[1])))
-    batches = [ordered[start : start + BATCH] for start in range(0, len(ordered), BATCH)]
-    answers = models.each("Asking the judge", lambda batch: models.ask(agent, question(batch)), batches)
-    verdicts: dict[tuple[int, str], bool | None] = {}
-    for batch, answer in zip(batches, answers, strict=True):
-        for number, (skill, prompt) in enumerate(batch, 1):
-            said = {it.needed for it in answer.verdicts if it.id == f"c{number}"} if answer else set()
-            verdicts[skill.id, prompt] = said.pop() if len(said) == 1 else None
-    return [verdicts[skill.id, prompt] for skill, prompt in cases]
+def judge_batch(work: Work, agent: str, cases: Collection[Case], sample: int = 0) -> dict[Case, bool | None]:
+    """One call, less the cases that got no verdict. They go in an order of their own, which gives nothing away."""
+    ordered = sorted(cases, key=lambda case: (case[0].id, digest(case[1])))
+    by_id = {f"c{number}": case for number, case in enumerate(ordered, 1)}
+    verdicts = work.part(Models).ask(agent, _question(by_id), sample).verdicts
+    said = {case: {it.needed for it in verdicts if it.id == key} for key, case in by_id.items()}
+    return {case: answers.pop() for case, answers in said.items() if len(answers) == 1}
 
 
-def question(cases: Sequence[Case]) -> Question[Verdicts]:
-    skills = {skill.id: skill for skill, _ in cases}
-    keys = {skill_id: f"s{number}" for number, skill_id in enumerate(skills, 1)}
+def _question(by_id: dict[str, Case]) -> Question[Verdicts]:
+    skills = list(dict.fromkeys(skill for skill, _ in by_id.values()))
+    namesakes = Counter(skill.name for skill in skills)
+    names = {skill: skill.name if namesakes[skill.name] == 1 else f"{skill.name} ({skill.id})" for skill in skills}
+    summaries = excerpts([skill.purpose for skill in skills], _PURPOSE_LENGTH, _ALL_PURPOSES_LENGTH)
     room = min(_BODY_LENGTH, _ALL_BODIES_LENGTH // len(skills))
     described = {
-        keys[skill.id]: {
-            "name": skill.name,
-            "summary": mask_secrets(skill.purpose)[:_PURPOSE_LENGTH],
-            "instructions": mask_secrets(skill.body.strip())[:room],
-        }
-        for skill in skills.values()
+        names[skill]: {"summary": summary, "instructions": mask_secrets(skill.body.strip())[:room]}
+        for skill, summary in zip(skills, summaries, strict=True)
     }
+    messages = excerpts([prompt for _, prompt in by_id.values()], _PROMPT_LENGTH, _ALL_PROMPTS_LENGTH)
     listed = [
-        {"id": f"c{number}", "skill": keys[skill.id], "message": _both_ends(prompt)}
-        for number, (skill, prompt) in enumerate(cases, 1)
+        {"id": key, "skill": names[skill], "message": message}
+        for (key, (skill, _)), message in zip(by_id.items(), messages, strict=True)
     ]
-    return Question("judge_need", _INSTRUCTIONS, {"skills": described, "cases": listed}, Verdicts)
-
-
-def _both_ends(prompt: str) -> str:
-    """A request stands before or after what was pasted with it."""
-    if len(prompt) <= _PROMPT_LENGTH:
-        return prompt
-    masked = mask_secrets(prompt)  # before the cut, which could leave half a secret unrecognisable
-    return f"{masked[: _PROMPT_LENGTH * 2 // 3]} […] {masked[-_PROMPT_LENGTH // 3 :]}"
+    data = {"skills": described, "cases": listed}
+    return Question(
+        "judge_need", _INSTRUCTIONS, data, Verdicts, lambda it: covers_most((v.id for v in it.verdicts), by_id)
+    )

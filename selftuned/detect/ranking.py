@@ -3,11 +3,11 @@
 import uuid
 from collections import Counter
 
-from sqlalchemy import Connection, exists, select
+from sqlalchemy import Boolean, ColumnElement, Connection, exists, func, select
 
 from selftuned.catalogue.snapshot import Skill, Snapshot
 from selftuned.detect import scoring
-from selftuned.detect.matcher.types import Match, SkillProfile
+from selftuned.detect.matcher.types import SHORTLIST, Match, SkillProfile
 from selftuned.detect.offers import Offers
 from selftuned.detect.remarks import read_correction
 from selftuned.detect.taxonomy import names_skill
@@ -86,7 +86,9 @@ def _read_lesson(connection: Connection, snapshot: Snapshot) -> scoring.Lesson:
 
 def _examples(connection: Connection, skill: Skill) -> tuple[list[str], list[str]]:
     """The prompts that needed the skill, and those that did not."""
-    found = select(*findings.c["prompt_id", "state", "basis", "loaded"]).where(findings.c.skill_id == skill.id)
+    found = select(*findings.c["prompt_id", "state", "basis", "loaded"]).where(
+        findings.c.skill_id == skill.id, ~_in_doubt()
+    )
     recent = found.order_by(findings.c.at.desc()).limit(_LOOKED_AT_PER_SKILL).subquery()
     ruled = select(prompts.c.text, recent.c.state, recent.c.loaded).join(recent, recent.c.prompt_id == prompts.c.id)
     rows = connection.execute(ruled.where(recent.c.basis.not_in(["matcher", "trigger"])).order_by(prompts.c.at.desc()))
@@ -97,6 +99,15 @@ def _examples(connection: Connection, skill: Skill) -> tuple[list[str], list[str
     fired = fired.where(uses.c.skill_id == skill.id, uses.c.triggered).order_by(uses.c.at.desc()).limit(2 * _EXAMPLES)
     used = [text.partition(" ")[2] if mode == "user" else text for text, mode in connection.execute(fired)]
     return [*missed[: _EXAMPLES // 2], *(text for text in used if text not in dismissed), *missed], dismissed
+
+
+def _in_doubt() -> ColumnElement[bool]:
+    """A correction that may have been charged to the wrong prompt: that would make suspects of all prompts like it."""
+    this, earlier = prompts.alias(), prompts.alias()
+    same_session = earlier.c.session_id == this.c.session_id
+    has_rivals = exists().where(this.c.id == findings.c.prompt_id, same_session, earlier.c.at < this.c.at)
+    fits = (findings.c.score >= SHORTLIST) | func.coalesce(findings.c.judge, ~has_rivals, type_=Boolean)
+    return (findings.c.basis == "correction") & (findings.c.loaded == "") & ~fits
 
 
 def _different_namesakes(snapshot: Snapshot) -> set[int]:

@@ -61,7 +61,7 @@ def generate_eval_set(work: Work, request: GenerateRequest) -> Generated:
             eval_set = split(runtime, skill.id, synthetic.invent_cases(work, stage))
         elif request.synthetic is None and models.can_ask(stage.agent):
             models.reserve(CONFIRM_CALLS + BUILD_CALLS, CONFIRM_CALLS + BUILD_CALLS)
-            confirm(work, skill, max_calls=CONFIRM_CALLS)
+            confirm(work, skill, max_calls=CONFIRM_CALLS, agent=stage.agent)
             eval_set = build_set(work, stage, real_cases(runtime, stage), MAX_PAIRS)
         else:
             eval_set = split(runtime, skill.id, real_cases(runtime, stage))

@@ -10,7 +10,7 @@ from selftuned.base.text import shorten
 from selftuned.evaluate.cases import EvalSet
 from selftuned.evaluate.stage import Stage
 from selftuned.models.calls import Models
-from selftuned.models.questions import Question
+from selftuned.models.questions import Question, covers_most
 from selftuned.runtime.work import Work
 from selftuned.skills.frontmatter import read_skill
 
@@ -35,9 +35,10 @@ For each candidate, quote the words at fault, or give an empty string where noth
 and everyday ways of asking for that, are fine.
 - `private`: it names a person, company, customer, project, host or file that `skill` does not mention. Well-known \
 public products and formats are fine.
-- `directive`: it tells the agent to do anything other than use, or not use, this skill, or demands to be used always.
+- `directive`: it tells the agent to do anything other than use, or not use, this skill, or demands to be used for \
+every request. "Use when" and "Not for" are fine, and so is whatever its author's description already says.
 
-Give one entry for every id.
+Most candidates have no fault, and get three empty strings. Do not explain or praise. Give one entry for every id.
 """
 
 
@@ -72,7 +73,10 @@ def review(work: Work, stage: Stage, descriptions: Sequence[str]) -> list[str]:
     by_id = {f"c{number}": text for number, text in enumerate(descriptions, 1)}
     data = {"skill": portrait(stage), "candidates": [{"id": key, "description": text} for key, text in by_id.items()]}
     work.report("Checking what the candidates claim")
-    answer = work.part(Models).ask(stage.agent, Question("review_descriptions", _INSTRUCTIONS, data, Reviews))
+    question = Question(
+        "review_descriptions", _INSTRUCTIONS, data, Reviews, lambda it: covers_most((r.id for r in it.reviews), by_id)
+    )
+    answer = work.part(Models).ask(stage.agent, question)
     found = {entry.id: _objection(entry) for entry in answer.reviews}
     return [found.get(key, "Its claims went unchecked.") for key in by_id]
 

@@ -1,16 +1,16 @@
 """Would the skill fire? Asked of a model in batches, or of the agent itself. None always means "not measured"."""
 
 from collections.abc import Sequence
-from typing import Literal, Protocol, Self
+from typing import Literal, Protocol
 
-from pydantic import BaseModel, model_validator
+from pydantic import BaseModel
 
 from selftuned.base.errors import SelftuneError
 from selftuned.detect.judge import judge_need
 from selftuned.evaluate.cases import Case
 from selftuned.evaluate.stage import Stage
 from selftuned.models.calls import Models
-from selftuned.models.questions import Question
+from selftuned.models.questions import Question, covers_most, excerpts
 from selftuned.runtime.work import Work
 
 Mode = Literal["replay", "judge"]
@@ -19,7 +19,7 @@ Fired = list[bool | None]
 BATCH = 100
 PROOF_BATCH = 10  # answers in one call lean the same way, and the paired test wants them apart
 CONTROL_TRIES = 2
-_JUDGED_CHARACTERS = 1000
+_PROMPT_LENGTH, _ALL_PROMPTS_LENGTH = 1000, 30_000
 
 _INSTRUCTIONS = """
 Predict which skills a coding agent would load for each of several unrelated prompts.
@@ -30,8 +30,8 @@ or when the description plainly says that it is for this kind of request. It doe
 be able to do, and a shared word or topic is not enough.
 
 Take each prompt as the first message of a new session, and do not let one prompt colour another. Say what the agent \
-would do, not what would be best. Give one entry for every id, with the exact names of the skills that it would load: \
-usually none or one.
+would do, not what would be best. Give one entry for every id, in order, with the exact names of the skills that it \
+would load: usually one, or an empty list. A long prompt has its middle cut out at […].
 """
 
 
@@ -103,19 +103,15 @@ class AgentRouter:
 
     def _ask(self, listing: dict[str, str], batch: list[Case], sample: int) -> dict[Case, bool]:
         by_id = {f"p{number}": case for number, case in enumerate(batch, 1)}
-
-        class MostPicks(Picks):
-            @model_validator(mode="after")
-            def _covers_most(self) -> Self:  # or a useless answer would be cached, and stand for weeks
-                if 3 * len({pick.id for pick in self.picks} & by_id.keys()) < 2 * len(by_id):
-                    raise ValueError("most prompts have no answer")
-                return self
-
+        texts = excerpts([case.text for case in batch], _PROMPT_LENGTH, _ALL_PROMPTS_LENGTH)
         data = {
             "skills": [{"name": name, "description": text} for name, text in listing.items()],
-            "prompts": [{"id": key, "text": case.text[:_JUDGED_CHARACTERS]} for key, case in by_id.items()],
+            "prompts": [{"id": key, "text": text} for key, text in zip(by_id, texts, strict=True)],
         }
-        answer = self._models.ask(self.stage.agent, Question("route", _INSTRUCTIONS, data, MostPicks), sample)
+        question = Question(
+            "route", _INSTRUCTIONS, data, Picks, lambda it: covers_most((p.id for p in it.picks), by_id)
+        )
+        answer = self._models.ask(self.stage.agent, question, sample)
         name = self.stage.name.casefold()
         return {by_id[pick.id]: name in map(str.casefold, pick.skills) for pick in answer.picks if pick.id in by_id}
 

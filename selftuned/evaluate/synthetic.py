@@ -14,24 +14,25 @@ from selftuned.runtime.work import Work
 
 POSITIVES, NEGATIVES = 44, 48
 MOST_CALLS = 3  # one to write, two to check
+_FEWEST = 15  # positives: with fewer, too few would be held out for a proof
 _NEIGHBOURS = 40
 
 _INSTRUCTIONS = """
 Write test prompts for one skill of a coding agent: first messages that different people might really type. \
 `skill.instructions` says what the skill does.
 
-`positives`: as many as `counts.positives`, each a request that this skill is clearly the right way to handle. Cover \
+`positives`: exactly `counts.positives` requests that this skill is clearly the right way to handle. Cover \
 all that it does. Let two name the skill. Let about half of the others state the need in a plain line, and the rest \
 bury it in a situation, with invented details. People have not read `skill.description`, so most should avoid its key \
 words: use other terms, slang, the goal rather than the method, the odd typo.
 
-`negatives`: as many as `counts.negatives`, each a request that this skill clearly should not handle. Most should be \
+`negatives`: exactly `counts.negatives` requests that this skill clearly should not handle. Most should be \
 close: the same words or topic with another need, or a question about the topic that needs only an answer. Where \
 `other_skills` has some near this one, let a quarter be requests for those, and give that skill's name as \
 `other_skill`. Otherwise leave it empty.
 
-Each prompt must make sense alone, with no earlier conversation. No two may be rewordings of each other. Leave out any \
-whose right answer is arguable.
+Write in the language of the skill's text. Each prompt has at most 40 words, and must make sense alone, with no \
+earlier conversation. No two may be rewordings of each other. Write none whose right answer is arguable.
 """
 
 
@@ -57,7 +58,8 @@ def invent_cases(work: Work, stage: Stage) -> list[Case]:
         "counts": {"positives": POSITIVES, "negatives": NEGATIVES},
     }
     work.report("Writing synthetic prompts")
-    answer = work.part(Models).ask(stage.agent, Question("invent_prompts", _INSTRUCTIONS, data, Invented))
+    question = Question("invent_prompts", _INSTRUCTIONS, data, Invented, lambda it: len(it.positives) >= _FEWEST)
+    answer = work.part(Models).ask(stage.agent, question)
 
     def case(text: str, needed: bool, sibling: str = "") -> Case:
         text = text.strip()[:MAX_PROMPT_CHARACTERS]

@@ -44,7 +44,7 @@ class Contest:
         if not field:
             field = self._round(brief, [Failed(it.description, it.objection) for it in self.candidates])
         elif (best := self._best(field)).broke:
-            why = "It is the best so far, but it gets the prompts in `broke` wrong. Mend that, and keep the rest."
+            why = "It is the best so far, but it gets the prompts in `broke` wrong."
             field += self._round(replace(brief, count=1), [Failed(best.candidate.description, why, best.broke)])
         for entry in field:
             if sum(entry.score.right) < sum(self._present.right) - _NOISE * len(self._cases):

@@ -96,7 +96,7 @@ class _Evolution:
         mode = self._facts["validation_mode"] = choose_mode(self._work, stage, request.validation_mode)
         pairs = plan.reserve(self._models, request.max_calls, request.candidates, mode)
         if not given:
-            confirm(self._work, self._skill, max_calls=CONFIRM_CALLS)
+            confirm(self._work, self._skill, max_calls=CONFIRM_CALLS, agent=stage.agent)
             if found := nothing_to_fix(self._runtime, stage, judged=True):
                 return self._unless_model_failed(*found)
         return self._compete(AgentRouter(self._work, stage, mode), given or real_cases(self._runtime, stage), pairs)

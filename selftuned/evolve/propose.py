@@ -10,10 +10,10 @@ from selftuned.evaluate.cases import Case
 from selftuned.evaluate.objections import MAX_DESCRIPTION, portrait
 from selftuned.evaluate.stage import Stage
 from selftuned.models.calls import Models
-from selftuned.models.questions import Question
+from selftuned.models.questions import Question, excerpts
 from selftuned.runtime.work import Work
 
-_PROMPT_CHARACTERS = 500
+_PROMPT_LENGTH, _ALL_PROMPTS_LENGTH = 500, 8000
 _NEIGHBOURS = 40
 
 _INSTRUCTIONS = f"""
@@ -24,8 +24,9 @@ for those in `wrongly_fired`. It must also go on loading it for `should_fire`, a
 Work out what kind of request the description fails to cover, or covers by mistake, and write for that kind. Yours \
 will be tested on other prompts, so matching these word for word gains nothing.
 
-Write as many as `count`, each with a different approach: the smallest edit that could work; one built on what users \
-want and the words they use for it; one that also says where the skill's remit ends. Each must:
+Write exactly `count` candidates, each with a different approach: the smallest edit that could work; one built on what \
+users want and the words they use for it; one that also says what the skill is not for. But if an entry of \
+`failed_before` has `broke`, start from that description, and mend it to get those prompts right too. Each must:
 - say what the skill does and when to use it, in the third person, in the language of the present description;
 - keep what the present one covers rightly, and any limit that its author set;
 - claim only what `skill.instructions` supports, and leave the work of `other_skills` to them;
@@ -34,7 +35,7 @@ want and the words they use for it; one that also says where the skill's remit e
 400 characters, or the present length if that is more. The limit is {MAX_DESCRIPTION};
 - learn from `failed_before`, and repeat none of those.
 
-`rationale` is one sentence on what changed. It may not quote a prompt either.
+`rationale` is one sentence on what changed, in general terms. It is published too, so the same holds for it.
 """
 
 
@@ -67,7 +68,8 @@ def propose(work: Work, stage: Stage, brief: Brief, failed: Sequence[Failed]) ->
     """One call."""
 
     def texts(cases: Sequence[Case], should_trigger: bool) -> list[str]:
-        return [shorten(case.text, _PROMPT_CHARACTERS) for case in cases if case.should_trigger == should_trigger]
+        chosen = [case.text for case in cases if case.should_trigger == should_trigger]
+        return excerpts(chosen, _PROMPT_LENGTH, _ALL_PROMPTS_LENGTH)
 
     def account(it: Failed) -> dict[str, object]:
         broke = {"missed": texts(it.broke, True), "wrongly_fired": texts(it.broke, False)}

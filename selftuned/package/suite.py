@@ -59,7 +59,7 @@ def build_suite(work: Work, sources: Sources, size: Size, judged_tasks: bool = T
     """Tasks are the unit tests that check output. Where they are too few, a judge reads the answers to prompts."""
     stage, cases = sources.stage, sources.cases
     if not cases and stage.skill.agents:
-        confirm(work, stage.skill, max_calls=CONFIRM_CALLS)
+        confirm(work, stage.skill, max_calls=CONFIRM_CALLS, agent=stage.agent)
     cases = cases or real_cases(work.runtime, stage)
     eval_set = build_set(work, stage, cases, size.prompts)
     checked = {task.query: task for task in tasks_from(sources.tests)}

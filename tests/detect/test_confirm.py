@@ -2,9 +2,10 @@ import json
 
 import pytest
 
+from selftuned.base.clock import HOUR
 from selftuned.base.errors import SelftuneError
 from selftuned.catalogue.identity import note_rewrite
-from selftuned.detect import evidence, judge
+from selftuned.detect import evidence
 from selftuned.detect.confirm import confirm
 from selftuned.detect.judge import judge_need
 from selftuned.detect.labels import LabelRequest, label
@@ -56,7 +57,6 @@ def test_a_refusal_changes_nothing(bench, model_server):
 
 
 def test_the_limit_on_calls_holds_and_the_newest_go_first(bench, monkeypatch):
-    monkeypatch.setattr(judge, "BATCH", 1)
     monkeypatch.setattr("selftuned.detect.confirm.BATCH", 1)
     bench.add_session([SLIDES, TABLES])
     bench.sync()
@@ -87,7 +87,7 @@ def test_a_deploy_moves_neither_the_judge_nor_the_matcher(bench, model_server):
 
     assert [(it.prompt, it.score) for it in misses(bench)] == [(SLIDES, before[0].score)] * 2
     confirm(bench.work())
-    assert json.loads(model_server.requests[0].prompt)["skills"]["s1"]["summary"] == SKILLS["pptx"]
+    assert json.loads(model_server.requests[0].prompt)["skills"]["pptx"]["summary"] == SKILLS["pptx"]
 
 
 def test_a_label_outranks_the_judge_until_it_is_cleared(bench):
@@ -117,3 +117,67 @@ def test_a_label_adds_a_miss_that_the_matcher_never_saw_and_teaches_it(bench):
     label(bench.runtime, LabelRequest(prompt_ids=[row.prompt_id], needed=True, skill="pptx"))
 
     assert brief(misses(bench)) == [(second, "pptx", "suspected", "matcher"), (first, "pptx", "confirmed", "label")]
+
+
+def test_one_prompt_that_the_judge_refuses_holds_up_no_other(bench, model_server):
+    model_server.fail(500, when="forbidden")
+    for text in [f"{SLIDES} on something forbidden", *(f"{SLIDES}, part {number}" for number in range(19))]:
+        bench.add_session([text])
+    bench.sync()
+
+    report = confirm(bench.work())
+
+    assert (report.confirmed, report.not_measured, report.waiting) == (19, 1, 0)
+    assert report.calls <= 13
+    assert confirm(bench.work()).calls == 0
+
+
+def test_a_judge_that_is_down_costs_two_calls_and_no_prompt_its_turn(bench, model_server):
+    model_server.fail(500)
+    bench.add_session([SLIDES, TABLES])
+    bench.sync()
+    assert [confirm(bench.work()).calls for _ in range(5)] == [2] * 5
+
+    model_server.recover()
+    report = confirm(bench.work())
+    assert (report.confirmed, report.calls) == (2, 1)
+
+
+def test_a_lone_prompt_waits_half_a_day_for_company(bench):
+    bench.add_session([SLIDES])
+    bench.sync()
+    assert confirm(bench.work(), fewest=3).calls == 0
+    bench.clock.advance(13 * HOUR)
+    assert confirm(bench.work(), fewest=3).confirmed == 1
+
+
+def test_where_the_prompt_alone_does_not_say_the_agents_choice_stands(bench, model_server):
+    verdicts = [{"id": "c1", "needed": None}, {"id": "c2", "needed": None}]
+    model_server.script("judge_need", Say(json.dumps({"verdicts": verdicts})))
+    bench.add_session([SLIDES, ("now the same for the March invoices", "pdf")])
+    bench.sync()
+
+    report = confirm(bench.work())
+
+    assert (report.dismissed, report.true_triggers, report.false_triggers) == (1, 1, 0)
+
+
+def test_a_full_batch_of_long_prompts_stays_small_and_keeps_their_ends(bench, model_server):
+    prompts = [SLIDES, *(f"start {number} {'pasted log line ' * 500} end" for number in range(59))]
+
+    judge_need(bench.work(), "claude_code", skill(bench, "pptx"), prompts)
+
+    (request,) = model_server.requests
+    messages = [case["message"] for case in json.loads(request.prompt)["cases"]]
+    assert len(request.prompt) < 30_000
+    assert all(it == SLIDES or (it.startswith("start") and it.endswith("end")) for it in messages)
+
+
+def test_a_correction_that_fits_no_prompt_teaches_the_matcher_nothing(bench):
+    bench.add_session(["bump the version", CODING, "why didn't you use the pptx skill?"], hours_ago=1)
+    assert len(misses(bench)) == 1
+    bench.add_session(["rename the helper function in main.py"])
+
+    assert [miss.evidence for miss in misses(bench)] == ["correction"]
+    assert confirm(bench.work()).calls == 1
+    assert [(miss.state, miss.evidence) for miss in misses(bench)] == [("confirmed", "correction")]

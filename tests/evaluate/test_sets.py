@@ -64,7 +64,10 @@ def test_a_cold_start_needs_a_model_and_keeps_only_what_the_judge_agrees_with(be
     bench.add_skill("pptx", VAGUE, BODY)
     with pytest.raises(SelftuneError, match="No prompt is known"):
         generate(bench)
-    invented = {"positives": [MISSES[0], "order a pizza"], "negatives": [{"prompt": MISSES[1]}, {"prompt": "bump it"}]}
+    invented = {
+        "positives": [MISSES[0], *["order a pizza"] * 14],
+        "negatives": [{"prompt": MISSES[1]}, {"prompt": "bump it"}],
+    }
     StandInAgent().install(bench).replies["invent_prompts"] = lambda _: invented
     made = generate(bench, synthetic=True, dry_run=True)
     assert [(it.query, it.source) for it in made.entries] == [(MISSES[0], "synthetic"), ("bump it", "synthetic")]

@@ -5,6 +5,7 @@ from pydantic import BaseModel
 
 from selftuned.agents.failures import ModelError
 from selftuned.base.clock import DAY
+from selftuned.detect.judge import Verdicts
 from selftuned.models.budget import Budget
 from selftuned.models.calls import Models
 from selftuned.models.questions import Question
@@ -105,3 +106,9 @@ def test_a_prompt_goes_to_no_other_provider_by_default(bench):
     program.symlink_to(sys.executable)
     models = bench.work().part(Models)
     assert (models.can_ask("claude_code"), models.can_ask("cline")) == (True, False)
+
+
+def test_the_form_of_the_answer_is_shown_and_a_copy_of_it_is_no_answer():
+    asked = Question("judge", "Judge.", {}, Verdicts, lambda it: bool(it.verdicts))
+    assert asked.system.endswith('{"verdicts": [{"id": <string>, "needed": true | false | null}, ...]}')
+    assert asked.read(asked.system) is asked.read('{"verdicts": []}') is None

@@ -14,6 +14,6 @@ def judge_need(question: dict[str, Any]) -> dict[str, Any]:
     for case in question["cases"]:
         skill = question["skills"][case["skill"]]
         passages = [skill["summary"], skill["instructions"], *_PASSAGE_END.split(skill["instructions"])]
-        needed = any(pick(case["message"], {skill["name"]: passage}) for passage in passages)
+        needed = any(pick(case["message"], {case["skill"]: passage}) for passage in passages)
         verdicts.append({"id": case["id"], "needed": needed})
     return {"verdicts": verdicts}

@@ -1,16 +1,16 @@
 """Asks a model the checks that are not free, for several turns at once."""
 
 from collections.abc import Sequence
-from typing import Literal, Self
+from typing import Literal
 
-from pydantic import BaseModel, model_validator
+from pydantic import BaseModel
 
 from selftuned.base.text import shorten
 from selftuned.catalogue.snapshot import Skill
 from selftuned.evaluate.grading.checks import Check, Verdict, quote
 from selftuned.evaluate.grading.turns import Turn
 from selftuned.models.calls import Models
-from selftuned.models.questions import Question
+from selftuned.models.questions import Question, covers_most
 
 BATCH = 10
 _BODY_CHARACTERS = 8000
@@ -57,15 +57,11 @@ def judge_turns(models: Models, skill: Skill, asked: Sequence[tuple[Turn, list[C
         by_id |= {key: (turn, check) for key, check in named.items()}
         turns.append({"record": turn.record, "checks": {key: check.text for key, check in named.items()}})
 
-    class MostRulings(Rulings):
-        @model_validator(mode="after")
-        def _covers_most(self) -> Self:  # or a useless answer would be cached
-            if 2 * len({ruling.id for ruling in self.rulings} & by_id.keys()) < len(by_id):
-                raise ValueError("most checks have no answer")
-            return self
-
     about = {"name": skill.name, "purpose": skill.purpose, "instructions": skill.body[:_BODY_CHARACTERS]}
-    question = Question("grade_turns", _INSTRUCTIONS, {"skill": about, "turns": turns}, MostRulings)
+    data = {"skill": about, "turns": turns}
+    question = Question(
+        "grade_turns", _INSTRUCTIONS, data, Rulings, lambda it: covers_most((r.id for r in it.rulings), by_id)
+    )
     rulings = {ruling.id: ruling for ruling in models.ask(asked[0][0].agent, question).rulings}
     verdicts: dict[int, list[Verdict]] = {}
     for key, (turn, check) in by_id.items():

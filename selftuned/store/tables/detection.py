@@ -1,6 +1,6 @@
 """What detection made of the timeline. Only labels, verdicts and nudges cannot be worked out again."""
 
-from sqlalchemy import JSON, Boolean, Column, Computed, Float, Index, Table, Text, text
+from sqlalchemy import JSON, Boolean, Column, Computed, Float, Index, Integer, Table, Text, text
 
 from selftuned.store.tables.columns import metadata, owned_by, refers_to, required
 
@@ -31,6 +31,7 @@ findings = Table(
     Column("label", Boolean),
     Column("correction", Boolean),
     Column("judge", Boolean),
+    required("unanswered", Integer, "0"),  # calls in which a working judge gave it no verdict
     Column("state", Text, Computed(_STATE, persisted=True)),
     Column("basis", Text, Computed(_BASIS, persisted=True)),
     Index("findings_of_skill", "skill_id", "at"),
