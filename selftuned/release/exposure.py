@@ -73,10 +73,11 @@ class Exposure:
             return self._texts[position - 1][1]
         return self._old if self._texts[0][1] == self._new else self._texts[0][1]
 
-    def _identify(self, listed: str, on_disk: str) -> str | None:
+    def _identify(self, listed: str | None, on_disk: str) -> str | None:
         """The description behind a listing's entry, which an agent may have cut short or added to."""
-        if not listed:  # only a change to the body can matter to a model that saw no description
-            return on_disk if self._old == self._new else None
+        if not listed:  # a change to the body still matters, and so does a longer text, which may be why it was dropped
+            is_crowded_out = listed is not None and len(self._new) > len(self._old)
+            return on_disk if self._old == self._new or is_crowded_out else None
         known = [on_disk, self._old, *(text for _, text in self._texts)]
         if listed in known:
             return listed
@@ -84,21 +85,25 @@ class Exposure:
         cut = [text for text in known if text.startswith(listed.rstrip(".… "))]
         return cut[0] if cut else max(extended, key=len, default=listed)
 
-    def _recorded(self, session_ids: set[int]) -> dict[int, list[tuple[float, str]]]:
-        """For each session, what its listings said of the skill from each moment on."""
+    def _recorded(self, session_ids: set[int]) -> dict[int, list[tuple[float, str | None]]]:
+        """For each session, what its listings said of the skill from each moment on. None: they held names alone."""
         query = select(offers).where(among(offers.c.session_id, session_ids)).order_by(offers.c.at)
         offered = self._connection.execute(query).all()
         wanted = select(listings).where(among(listings.c.id, {offer.listing_id for offer in offered}))
+        entries = {listing.id: listing.entries for listing in self._connection.execute(wanted)}
+        described = {key for key, listed in entries.items() if any(entry.get("description") for entry in listed)}
+        describing = {offer.session_id for offer in offered if offer.listing_id in described}
         texts = {
-            listing.id: _plain(entry.get("description") or "")
-            for listing in self._connection.execute(wanted)
-            for entry in listing.entries
+            key: _plain(entry.get("description") or "")
+            for key, listed in entries.items()
+            for entry in listed
             if entry["name"] in self._names
         }
         recorded = defaultdict(list)
         for offer in offered:
             if offer.complete or offer.listing_id in texts:
-                recorded[offer.session_id].append((offer.at, texts.get(offer.listing_id, "")))
+                text = texts.get(offer.listing_id, "") if offer.session_id in describing else None
+                recorded[offer.session_id].append((offer.at, text))
         return recorded
 
 

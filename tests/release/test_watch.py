@@ -38,8 +38,11 @@ class Scene(User):
     def use_judge(self, server, **more):
         self.bench.configure({"models.url": f"{server.url}/v1", "models.backend": "openai", **more})
 
-    def list_skill(self, session, description):
-        content = {"type": "skill_listing", "content": f"- pptx: {description}", "names": ["pptx"], "isInitial": True}
+    def list_skill(self, session, description, other="Reads PDF files."):
+        lines = "\n".join(
+            f"- {name}: {text}".removesuffix(": ") for name, text in (("pptx", description), ("pdf", other))
+        )
+        content = {"type": "skill_listing", "content": lines, "names": ["pptx", "pdf"], "isInitial": True}
         record = {"type": "attachment", "attachment": content, "sessionId": session, "uuid": f"listing-{session}"}
         with self.bench.add_session([], session=session).open("a") as file:
             print(json.dumps(record | {"timestamp": to_iso(self.bench.clock() - 1)}), file=file)
@@ -116,6 +119,17 @@ def test_the_recorded_listing_says_which_text_a_prompt_met(scene, slides):
     scene.list_skill("fresh", f"{old} Also hand…")
     scene.asks(10, fired=False, session="fresh")
     assert scene.watch().verdict == "regressed"
+
+
+def test_a_longer_description_that_the_listing_drops_is_harm(scene):
+    scene.asks(10, fired=True)
+    scene.deploy(GOOD * 5)
+    scene.list_skill("names", "", other="")
+    scene.asks(10, fired=False, session="names")
+    assert scene.watch().measures[0].after_count == 0
+    scene.list_skill("crowded", "")
+    scene.asks(10, fired=False, session="crowded")
+    assert scene.watch(auto_rollback=True).rolled_back
 
 
 def test_a_session_that_never_reloads_skills_keeps_the_old_text(scene, bench):
