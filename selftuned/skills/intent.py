@@ -7,8 +7,11 @@ _VERBS = (
     "|rewrite|reword|rename|change|tweak|refactor|translate|delete|remove"
 )
 _HANDS_OVER = "use|using|with|via|through|by|per|following|and|then"
+# In the plural they are a person's ("my coding skills"), unless the words just before say otherwise.
+_A_SKILL = r"skill\b(?![ -](?:sets?|levels?|gaps?|trees?|matrix)\b)"
+_A_SKILL += r"|(?:my|the|all|these|those|agent|installed)\s+skills\b(?=\s*(?:[.,;?!]|$|in\s+[~./]))"
 _ABOUT_THE_FILE = re.compile(
-    rf"""\b(?:{_VERBS})\s+(?:(?!(?:{_HANDS_OVER})\b)[^\s,.;]+\s+){{0,5}}(?:skills?\b|\S*skill\.md)
+    rf"""\b(?:{_VERBS})\s+(?:(?!(?:{_HANDS_OVER})\b)[^\s,.;]+\s+){{0,5}}(?:{_A_SKILL}|\S*skill\.md)
         (?!\s*,?\s*(?:and|then)\s+(?:then\s+)?(?:use|follow|apply)\b)
       | \bskill(?:'s|’s)?\s+(?:file|description|wording|frontmatter|header|text)\b
       | \bwhat(?:'s|\s+is|\s+does)\s+(?:\S+\s+){{0,3}}skill(?:\.md)?\b""",

@@ -65,6 +65,10 @@ def test_bad_files_are_reported_and_stop_nothing(bench):
         ("edit this deck using the pptx skill", False),
         ("use the pptx skill to update the deck", False),
         ("read the pptx skill and follow it for Q3", False),
+        ("improve my coding skills", False),
+        ("review the skills section of my resume", False),
+        ("update the team's skill matrix", False),
+        ("audit all my skills", True),
         ("make slides about our hiring skills gap", False),
     ],
 )
