@@ -1,6 +1,9 @@
 import pytest
 
-from selftuned.detect import evidence
+from selftuned.agents.records import Listed
+from selftuned.catalogue.catalogue import Catalogue
+from selftuned.detect import diagnosis, evidence
+from selftuned.detect.offers import Offers
 from tests.detect.scene import CODING, SKILLS, SLIDES, install, listed_session, misses, skill
 from tests.programs import claude_code
 
@@ -59,6 +62,27 @@ def test_an_unlisted_skill_is_missed_only_on_the_users_word(bench):
     bench.add_session(["why didn't you use the pptx skill?"], session=path.stem)
     assert diagnosed(bench).cause == "not_offered"
     assert evidence.counts(bench.runtime)[skill(bench, "pptx").id].rate is None
+
+
+def test_a_skill_that_is_turned_off(bench):
+    install(bench)
+    (bench.home / ".claude/settings.json").write_text('{"skillOverrides": {"pptx": "off"}}')
+    bench.add_session([SLIDES, "why didn't you use the pptx skill?"])
+
+    miss = diagnosed(bench)
+    assert (miss.cause, "skillOverrides" in miss.remedy) == ("disabled", True)
+    assert evidence.counts(bench.runtime)[skill(bench, "pptx").id].rate is None
+
+
+def test_a_skill_that_a_full_list_left_out(bench):
+    for name in [*(f"a{number:03}-{'x' * 55}" for number in range(250)), "zzz-" + "x" * 60]:
+        bench.add_skill(name, "Reconcile invoices.", root=".codex/skills")
+    snapshot = bench.runtime.part(Catalogue).refresh()
+    last = max(snapshot.skills.values(), key=lambda it: it.name)
+
+    for listings in ({}, {1: [Listed("another", "")]}):
+        assert Offers(snapshot).at("codex", "", bench.clock(), listings).cause(last.id) == "left_out"
+    assert "Codex" in diagnosis.remedy(snapshot, last, "left_out", "codex", "")
 
 
 def test_a_sibling_took_it(bench):
