@@ -2,6 +2,8 @@
 
 import threading
 
+from sqlalchemy import select
+
 from selftuned.base.signals import Signal
 from selftuned.catalogue.catalogue import Catalogue
 from selftuned.catalogue.snapshot import Snapshot
@@ -11,16 +13,21 @@ from selftuned.detect.nudges import Nudger
 from selftuned.detect.offers import Offers
 from selftuned.detect.ranking import Ranker
 from selftuned.detect.recording import record
-from selftuned.detect.turns import Turn, read_conversations
+from selftuned.detect.remarks import read_correction
+from selftuned.detect.turns import Turn, read_conversations, role_of
 from selftuned.ingest.attribution import attach_uses
 from selftuned.ingest.inbox import Inbox
 from selftuned.ingest.sync import wait_for_sync
 from selftuned.runtime.chores import Chore
 from selftuned.runtime.context import Runtime
 from selftuned.runtime.work import Work
+from selftuned.runtime.workers import IDLE_SECONDS
+from selftuned.store.tables.timeline import prompts
 
 SLICE = 256  # prompts: a live sync waits for the worker no longer than these take
+PACE_SECONDS = 300  # between rebuilds of the matcher that nobody is waiting for
 _SETTLE_SECONDS = 1.0
+_LATEST_PROMPTS = 20
 
 
 class Examiner:
@@ -28,23 +35,48 @@ class Examiner:
         self._runtime = runtime
         self._lock = threading.Lock()
         self._chore: Chore | None = None
+        self._timer: threading.Timer | None = None
+        self._is_wanted = False
+        self._ranked_at = 0.0
         self.signalled = Signal()  # a new correction has been stored
         self.examined = Signal()  # findings may have changed
 
     def start(self) -> None:
         """Examine in the background from now on."""
-        chore = self._chore = Chore(
-            self._runtime,
-            lambda: self.catch_up(Work(self._runtime, unattended=True, cancelled=chore.stopping)),
-            _SETTLE_SECONDS,
-        )
-        self._runtime.history_changed.listeners.append(self.wake)
+        self._chore = Chore(self._runtime, self._in_background, _SETTLE_SECONDS)
+        self._runtime.history_changed.listeners.append(self._chore.request)
         self._runtime.settings_changed.listeners.append(self.wake)
         self.wake()
 
     def wake(self) -> None:
+        """Examine now, whatever it costs."""
+        self._is_wanted = True
         if self._chore:
             self._chore.request()
+
+    def can_wait(self) -> float:
+        """For how many seconds. An idle worker exits, and to rebuild the matcher for every turn would be a waste."""
+        runtime, idle = self._runtime, self._runtime.now() - self._ranked_at
+        if not IDLE_SECONDS < idle < PACE_SECONDS:
+            return 0
+        new = select(prompts.c.text).where(prompts.c.at > self._ranked_at).order_by(prompts.c.at.desc())
+        with runtime.db.read() as connection:
+            texts = connection.scalars(new.limit(_LATEST_PROMPTS)).all()
+        names = Offers(runtime.part(Catalogue).latest).names("", "")
+        is_corrected = any(role_of(it, read_correction(it, names), False) in ("correction", "command") for it in texts)
+        return 0 if is_corrected else PACE_SECONDS - idle
+
+    def _in_background(self) -> None:
+        assert self._chore is not None
+        is_wanted, self._is_wanted = self._is_wanted, False
+        if self._timer:
+            self._timer.cancel()
+        if is_wanted or not (delay := self.can_wait()):
+            self.catch_up(Work(self._runtime, unattended=True, cancelled=self._chore.stopping))
+        else:
+            self._timer = threading.Timer(delay, self.wake)
+            self._timer.daemon = True
+            self._timer.start()
 
     def catch_up(self, work: Work) -> None:
         runtime = self._runtime
@@ -102,6 +134,7 @@ class Examiner:
     def _rank(self, snapshot: Snapshot, turns: list[Turn]) -> None:
         texts = [turn.text for turn in turns]
         ranked = self._runtime.part(Ranker).rank(snapshot, texts, [turn.offer.available for turn in turns])
+        self._ranked_at = self._runtime.now()
         for turn, matches in zip(turns, ranked, strict=True):
             # Of copies with one name and one score, the one that the agent would load takes the blame.
             twins = {match.score for match in matches if turn.offer.cause(match.skill_id) != "shadowed"}

@@ -5,6 +5,7 @@ from sqlalchemy import func, select
 from selftuned.base.clock import HOUR
 from selftuned.detect.examine import Examiner, catch_up
 from selftuned.release.ledger import Proposal
+from selftuned.release.state import Releases
 from selftuned.release.watch import WatchRequest, watch, watched
 from selftuned.runtime.chores import Chore
 from selftuned.runtime.context import Runtime
@@ -29,8 +30,9 @@ class Watcher:
         chore: Chore = Chore(
             runtime, lambda: self.look(Work(runtime, unattended=True, cancelled=chore.stopping)), _SETTLE_SECONDS
         )
-        for signal in (runtime.history_changed, runtime.settings_changed, runtime.part(Examiner).examined):
+        for signal in (runtime.settings_changed, runtime.part(Examiner).examined):
             signal.listeners.append(chore.request)
+        runtime.history_changed.listeners.append(lambda: chore.request() if self._has_fresh_deploy() else None)
         chore.request()
 
     def look(self, work: Work) -> None:
@@ -46,6 +48,11 @@ class Watcher:
             if is_due and runtime.settings.loop.active:
                 self._seen[proposal.id] = evidence
                 self._watch(work, proposal)
+
+    def _has_fresh_deploy(self) -> bool:
+        """A collapse shows in the first prompts, so for an hour they do not wait to be examined in a batch."""
+        live, since = self._runtime.part(Releases).live.values(), self._runtime.now() - HOUR
+        return any(it.deployed_at and it.deployed_at.timestamp() > since for it in live)
 
     def _watch(self, work: Work, proposal: Proposal) -> None:
         request = WatchRequest(skill_path=str(proposal.skill_path), auto_rollback=True)

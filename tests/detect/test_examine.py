@@ -5,7 +5,7 @@ import pytest
 
 from selftuned.catalogue.catalogue import Catalogue
 from selftuned.detect import backlog, evidence, signals
-from selftuned.detect.examine import catch_up, is_behind
+from selftuned.detect.examine import PACE_SECONDS, Examiner, catch_up, is_behind
 from selftuned.detect.ranking import Ranker
 from selftuned.ingest.forget import ForgetRequest, forget
 from tests.detect.scene import (
@@ -198,3 +198,20 @@ def test_forgetting_removes_findings_and_signals(bench):
     catch_up(bench.work())
 
     assert (misses(bench), pending(bench)) == ([], [])
+
+
+def test_in_the_background_only_a_correction_is_worth_an_early_rebuild(bench):
+    install(bench)
+    examiner = bench.runtime.part(Examiner)
+    bench.add_session([SLIDES])
+    examine(bench)
+    assert examiner.can_wait() == 0  # the worker still has the matcher
+
+    bench.clock.advance(60)
+    path = bench.add_session([SLIDES])
+    bench.sync()
+    assert 0 < examiner.can_wait() <= PACE_SECONDS - 60
+
+    bench.add_session(["why didn't you use the pptx skill?"], session=path.stem)
+    bench.sync()
+    assert examiner.can_wait() == 0
