@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from selftuned.base.clock import DAY, HOUR
-from selftuned.base.text import counted
+from selftuned.base.text import counted, digest
 from selftuned.catalogue.snapshot import Skill
 from selftuned.detect import evidence, signals
 from selftuned.detect.diagnosis import REWRITABLE
@@ -31,7 +31,7 @@ class Standing:
     skill: Skill
     signals: list[ImprovementSignal]
     counts: Counts = field(default_factory=Counts)
-    failures: set[int] = field(default_factory=set)  # prompts: confirmed misses of wording, and false triggers
+    failures: set[str] = field(default_factory=set)  # digests of confirmed misses of wording, and false triggers
     awaits_search: bool = False  # its package was measured, and fell short
     skip: str = ""  # why the run leaves it alone
 
@@ -82,7 +82,7 @@ def _gather(runtime: Runtime, standing: Standing) -> None:
     for row in [*evidence.needs(runtime, skill, since), *evidence.false_triggers(runtime, skill, since)]:
         standing.counts.add(row.loaded, row.state, row.cause)
         if row.state == "dismissed" or (row.state == "confirmed" and row.cause in REWRITABLE):
-            standing.failures.add(row.prompt_id)
+            standing.failures.add(digest(f"{row.session} {row.text}"))
 
 
 def _out_of_bounds(standing: Standing, undecided: str | None) -> str:

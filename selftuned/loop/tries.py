@@ -29,7 +29,7 @@ class Try:
     at: float = 0
     ending: Ending = "settled"
     in_a_row: int = 0
-    seen: frozenset[int] = frozenset()
+    seen: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True, order=True)
@@ -43,7 +43,7 @@ def last_try(connection: Connection, skill_id: int) -> Try:
     return Try(row.at, row.ending, row.in_a_row, frozenset(row.seen)) if row else Try()
 
 
-def note_try(runtime: Runtime, skill_id: int, ending: Ending, prompt_ids: Iterable[int]) -> None:
+def note_try(runtime: Runtime, skill_id: int, ending: Ending, failures: Iterable[str]) -> None:
     """A failure uses up no evidence."""
     with runtime.db.write() as connection:
         last = last_try(connection, skill_id)
@@ -52,7 +52,7 @@ def note_try(runtime: Runtime, skill_id: int, ending: Ending, prompt_ids: Iterab
             at=runtime.now(),
             ending=ending,
             in_a_row=last.in_a_row + 1 if last.ending == ending else 1,
-            seen=sorted(last.seen if ending == "failed" else prompt_ids),
+            seen=sorted(last.seen if ending == "failed" else failures),
         )
         connection.execute(row.prefix_with("OR REPLACE"))
 

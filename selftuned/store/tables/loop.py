@@ -23,5 +23,5 @@ last_tries = Table(
     required("at", Float),
     required("ending", Text),
     required("in_a_row", Integer),  # tries with that ending
-    required("seen", JSON),  # the ids of the prompts that it was made on
+    required("seen", JSON),  # digests of the failures that it was made on: row ids change when histories merge
 )
