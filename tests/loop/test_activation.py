@@ -10,6 +10,7 @@ from selftuned.loop.activation.hook import Activation
 from selftuned.loop.activation.rules import DEFAULTS, read_rules
 from selftuned.loop.hooks import answer_hook
 from selftuned.release.deploy import DeployRequest, deploy
+from selftuned.release.proposals import record
 from selftuned.release.rollback import RollbackRequest, rollback
 from selftuned.release.state import Releases
 from selftuned.reports.sessions import SessionsRequest, list_sessions
@@ -142,6 +143,15 @@ def test_the_loops_changes_are_announced_once_across_restarts_and_the_users_own_
     rollback(bench.work(unattended=True), RollbackRequest(skill="pptx"))
     line = eventually(lambda: said(bench, refresh=False))  # the rollback itself wakes the chore
     assert line == "selftune: Rolled back a change to pptx. See `selftune history --skill pptx`."
+
+
+def test_a_change_that_waits_for_approval_is_told_once(bench):
+    path = bench.add_skill("pptx", "Files.", "Open it.")
+    skill, before = find_skill(bench.runtime, SkillChoice(skill="pptx")), path.read_bytes()
+    change = {"before": before, "after": before + b"Save it.", "kind": "body", "origin": "evolve"}
+    record(bench.runtime, skill, **change, rationale="", evidence={})
+    assert said(bench) == "selftune: A proven change waits for you: pptx. See `selftune proposals`."
+    assert said(bench, "another") == ""
 
 
 def test_sessions_count_queries_triggers_and_misses(bench):
