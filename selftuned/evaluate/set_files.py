@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 from pydantic import AliasChoices, BaseModel, Field, ValidationError
-from sqlalchemy import select
 
 from selftuned.base.clock import from_iso
 from selftuned.base.errors import SelftuneError
@@ -17,8 +16,6 @@ from selftuned.base.secrets import mask_secrets
 from selftuned.base.views import View
 from selftuned.detect.taxonomy import classify
 from selftuned.evaluate.cases import MAX_PROMPT_CHARACTERS, POSITIVE_ORIGINS, Case, Origin
-from selftuned.runtime.context import Runtime
-from selftuned.store.tables.timeline import prompts
 
 FOLDER = "eval-sets"
 MAX_ENTRIES = 2000
@@ -82,23 +79,6 @@ def read_cases(path: Path, skill_name: str) -> list[Case]:
 def write_entries(path: Path, entries: Sequence[Entry]) -> None:
     text = json.dumps([entry.model_dump(mode="json") for entry in entries], indent=2, ensure_ascii=False)
     write_file(path, f"{text}\n".encode(errors="replace"))
-
-
-def drop_forgotten(runtime: Runtime) -> None:
-    """From the sets in selftune's own folder, take the prompts that have left the history."""
-
-    def remains(case: Case) -> bool:
-        if not case.agent or case.at is None:
-            return True
-        with runtime.db.read() as connection:
-            texts = connection.scalars(select(prompts.c.text).where(prompts.c.at.between(case.at - 1, case.at + 1)))
-            return any(case.text in text for text in texts)
-
-    for path in (runtime.folder / FOLDER).glob("*.json"):
-        with contextlib.suppress(SelftuneError):
-            cases = read_cases(path, path.stem)
-            if len(kept := list(filter(remains, cases))) < len(cases):
-                write_entries(path, [Entry.of(case, runtime.now()) for case in kept])
 
 
 def _entries(path: Path) -> list[Any]:

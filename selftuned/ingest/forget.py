@@ -128,6 +128,7 @@ def erase_period(connection: Connection, before: float) -> None:
 
 
 def erase_traces(connection: Connection) -> None:
+    set_fact(connection, "forgettings", get_fact(connection, "forgettings", 0) + 1)  # stops the jobs that hold prompts
     connection.execute(delete(listings).where(~exists().where(offers.c.listing_id == listings.c.id)))
     connection.execute(update(timeline.sources).values(cursor=b""))  # a cursor holds the last turn's answer
     for table in whole_schema().tables.values():

@@ -14,7 +14,7 @@ from selftuned.runtime.jobs import describe_failure
 from selftuned.runtime.work import Work
 
 # These say nothing about the skill, so it keeps its place for the next run.
-_NOT_NOW = ("BUDGET", "USAGE_LIMIT", "AUTONOMY_OFF", "SKILL_BUSY")
+_NOT_NOW = ("BUDGET", "USAGE_LIMIT", "AUTONOMY_OFF", "SKILL_BUSY", "HISTORY_FORGOTTEN")
 _PACKAGE_CANDIDATES = 3  # so that a search can fit in the default daily budget
 _PACKAGE_OUTCOMES = {"applied": "deployed", "found": "would_deploy"}
 _ENDINGS: dict[str | None, Ending] = {

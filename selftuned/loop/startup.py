@@ -4,7 +4,6 @@ import logging
 
 from selftuned.base.errors import SelftuneError
 from selftuned.detect.examine import Examiner
-from selftuned.evaluate.set_files import drop_forgotten
 from selftuned.evolve.evolve import evolve
 from selftuned.ingest.follow import Follower
 from selftuned.ingest.inbox import Inbox
@@ -24,7 +23,6 @@ log = logging.getLogger(__name__)
 
 def start_background(runtime: Runtime) -> None:
     runtime.part(Inbox)
-    runtime.history_forgotten.listeners.append(lambda: drop_forgotten(runtime))
     keep_memory(runtime)
     runtime.part(CorrectionRuns)
     try:

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from typing import Any, TypeVar
 
-from sqlalchemy import delete, insert, select
+from sqlalchemy import Connection, delete, insert, select
 
 from selftuned.agents import failures
 from selftuned.agents.failures import ModelError
@@ -19,6 +19,7 @@ from selftuned.models.backends import backend_for, runner_for
 from selftuned.models.budget import Budget
 from selftuned.models.questions import Answer, Question
 from selftuned.runtime.work import Work
+from selftuned.store.facts import get_fact
 from selftuned.store.tables.daemon import model_answers
 
 Item = TypeVar("Item")
@@ -38,6 +39,8 @@ class Models:
         self._lock = threading.Lock()
         self._failures_in_a_row = 0
         self._announced = 0
+        with work.runtime.db.read() as connection:
+            self._forgettings = get_fact(connection, "forgettings", 0)
         self.limit = work.runtime.settings.budget.command_calls
         self.model = work.runtime.settings.models.model or None
         self.calls = 0  # really made: recalled answers are free
@@ -136,10 +139,12 @@ class Models:
         key, now = digest(json.dumps([backend, purpose, identity])), self._runtime.now()
         fresh = model_answers.c.at > now - CACHE_SECONDS
         with self._runtime.db.read() as connection:
+            self._stop_if_forgotten(connection)
             answer = connection.scalar(select(model_answers.c.answer).where(model_answers.c.digest == key, fresh))
         if answer is None:
             answer = self._paid(backend, purpose, call)
             with self._runtime.db.write() as connection:
+                self._stop_if_forgotten(connection)
                 connection.execute(delete(model_answers).where(~fresh))
                 connection.execute(
                     insert(model_answers).prefix_with("OR REPLACE").values(digest=key, at=now, answer=answer)
@@ -165,6 +170,11 @@ class Models:
             self.tokens += tokens
             self._failures_in_a_row = 0
         return answer
+
+    def _stop_if_forgotten(self, connection: Connection) -> None:
+        """The job may hold prompts that the user has just had erased: none is sent on, and no answer is kept."""
+        if get_fact(connection, "forgettings", 0) != self._forgettings:
+            raise ModelError("HISTORY_FORGOTTEN", "History was forgotten while this job ran.", "Run it again.")
 
     def _stop_if_hopeless(self) -> None:
         if not self._work.unattended and self.calls >= self.limit:

@@ -35,7 +35,7 @@ from selftuned.store.tables.releases import proposals
 WATCH_SECONDS = 30 * DAY
 JUDGE_BATCH = 10  # new prompts that are worth an unattended call while nothing looks decisive
 MAX_CALLS = 8
-_PASSING_LIMITS = ("BUDGET", "USAGE_LIMIT")
+_PASSING_LIMITS = ("BUDGET", "USAGE_LIMIT", "HISTORY_FORGOTTEN")
 
 
 class WatchRequest(SkillChoice):
