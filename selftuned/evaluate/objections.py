@@ -17,6 +17,7 @@ from selftuned.skills.frontmatter import read_skill
 MAX_DESCRIPTION = 1024  # the Agent Skills format's limit
 BODY_CHARACTERS = 8000  # how much of a skill a model is shown
 NO_CHANGE = "No change: it is the present description."
+PRIVATE = "It names something private."
 
 _QUOTED_WORDS, _QUOTED_CHARACTERS = 6, 10
 _WORD = re.compile(r"[^\W_]+")
@@ -93,7 +94,7 @@ def stands(quote: str) -> bool:
 
 def _objection(entry: Review) -> str:
     if stands(entry.private):
-        return "It names something private."
+        return PRIVATE
     if stands(entry.unsupported):
         return f"It claims what the skill does not do: {shorten(entry.unsupported, 100)}"
     return f"It gives the agent orders: {shorten(entry.directive, 100)}" if stands(entry.directive) else ""

@@ -35,20 +35,29 @@ _ORDINARY = 300
 _SIBLING_PROMPTS_LOOKED_AT = 1000
 
 
-def choose_stage(work: Work, skill: Skill, agent: str | None) -> Stage:
-    """Unless one is named: an agent that shows descriptions, has a model to ask, and has the most misses."""
+def choose_stage(work: Work, skill: Skill, agent: str | None, given: Sequence[Case] = ()) -> Stage:
+    """Unless one is named, or the `given` cases were typed into one: the agent with the most misses to be fixed."""
     runtime, models = work.runtime, work.part(Models)
     snapshot = runtime.part(Catalogue).latest
-    if agent:
-        return Stage(snapshot, skill, runtime.agent(agent).name)
+    typed_into = sorted({case.agent for case in given if case.agent})
+    if agent or typed_into:
+        name = runtime.agent(agent or typed_into[0]).name
+        if other := next((it for it in typed_into if it != name), None):
+            message = f"The eval set holds prompts that were typed into {other}, and they would go to {name}."
+            remedy = f"Run `selftune eval generate --agent {name}`, or allow it by removing those entries' `agent`."
+            raise SelftuneError("INVALID_EVAL_SET", message, remedy)
+        return Stage(snapshot, skill, name)
     rows = failures(runtime, skill)
     fixable, others = Counter(row.agent for row in rows if is_fixable(row)), Counter(row.agent for row in rows)
+    sure = Counter(row.agent for row in rows if is_fixable(row) and row.basis != "matcher")
+    likely = Counter(row.agent for row in rows if is_fixable(row) and row.state == "suspected")
     others.update(row.agent for row in evidence.needs(runtime, skill, runtime.now() - WINDOW) if row.fired)
 
-    def rank(stage: Stage) -> tuple[bool, bool, int, int, bool]:
+    def rank(stage: Stage) -> tuple[int, ...]:
         name = stage.agent
         is_read = stage.shown is None or bool(stage.shown.text)
-        return is_read and fixable[name] > 0, models.can_ask(name), fixable[name], others[name], models.can_replay(name)
+        misses = sure[name], likely[name], fixable[name], others[name]
+        return is_read and fixable[name] > 0, models.can_ask(name), *misses, models.can_replay(name)
 
     stages = [Stage(snapshot, skill, name) for name in skill.agents or snapshot.agents]
     if not stages:

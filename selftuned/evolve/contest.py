@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from selftuned.base.errors import SelftuneError
 from selftuned.evaluate.cases import Case, EvalSet
-from selftuned.evaluate.objections import NO_CHANGE, leaks, object_to, review
+from selftuned.evaluate.objections import NO_CHANGE, PRIVATE, leaks, object_to, review
 from selftuned.evaluate.routing import BATCH, AgentRouter
 from selftuned.evolve.pareto import Score, choose
 from selftuned.evolve.propose import Brief, Failed, propose
@@ -67,9 +67,13 @@ class Contest:
                 candidate.objection = self._objection(draft.description)
                 self.candidates.append(candidate)
                 fresh += [] if candidate.objection else [candidate]
-        objections = review(self._work, self._stage, [it.description for it in fresh]) if fresh else []
-        for candidate, objection in zip(fresh, objections, strict=True):
-            candidate.objection = objection
+        # The rationale goes into the audit trail and the memory notes, which outlive `forget`.
+        texts = list(dict.fromkeys(text for it in fresh for text in (it.description, it.rationale) if text))
+        objections = dict(zip(texts, review(self._work, self._stage, texts), strict=True)) if texts else {}
+        for candidate in fresh:
+            candidate.objection = objections[candidate.description]
+            if objections.get(candidate.rationale) == PRIVATE:
+                candidate.rationale = ""
         return [self._screen(candidate) for candidate in fresh if not candidate.objection]
 
     def _screen(self, candidate: Candidate) -> _Screened:

@@ -24,15 +24,16 @@ def unread(stage: Stage) -> Obstacle | None:
 
 def nothing_to_fix(runtime: Runtime, stage: Stage, judged: bool) -> Obstacle | None:
     """Until the judge has looked, a mere lead is reason enough to go on."""
-    rows = [row for row in failures(runtime, stage.skill) if row.agent == stage.agent]
-    if any(is_fixable(row) and (row.fired or row.state == "confirmed" or not judged) for row in rows):
+    rows = failures(runtime, stage.skill)
+    fixable = [row for row in rows if row.agent == stage.agent and is_fixable(row)]
+    if any(row.fired or row.state == "confirmed" or not judged for row in fixable):
         return None
     others = [row for row in rows if row.state != "possible" and not is_fixable(row)]
     if causes := Counter(row.cause for row in others if row.cause):
         ((cause, count),) = causes.most_common(1)
-        cwd = next(row.cwd for row in others if row.cause == cause)
+        latest = next(row for row in others if row.cause == cause)
         reason = f"It was silent on {counted(count, 'prompt')} for another reason ({cause.replace('_', ' ')})."
-        return "not_a_wording_problem", reason, remedy(stage.snapshot, stage.skill, cause, stage.agent, cwd)
+        return "not_a_wording_problem", reason, remedy(stage.snapshot, stage.skill, cause, latest.agent, latest.cwd)
     reason = f"{stage.name} has no confirmed miss or false trigger in {stage.agent} that is still to be fixed."
     advice = "To work without history, run `selftune eval generate --synthetic` and give its file to --eval-set."
     return "too_little_evidence", reason, advice

@@ -87,8 +87,7 @@ class _Evolution:
         if file and not given:
             return self._end("too_little_evidence", f"{file} holds no prompts.", "Run `selftune eval generate`.")
         catch_up(self._work)
-        typed_into = next((case.agent for case in given if case.agent), None)
-        stage = choose_stage(self._work, self._skill, request.agent or typed_into)
+        stage = choose_stage(self._work, self._skill, request.agent, given)
         self._facts["agent"] = stage.agent
         if found := unread(stage) or (None if given else nothing_to_fix(self._runtime, stage, judged=False)):
             return self._end(*found)

@@ -41,8 +41,7 @@ class Sources:
         cases = read_cases(expand(choice.eval_set, choice.cwd), skill.name) if choice.eval_set else []
         tests = read_tests(expand(choice.tests, choice.cwd)) if choice.tests else stored_tests(runtime, skill)
         catch_up(work)
-        typed_into = next((case.agent for case in cases if case.agent), None)
-        return cls(choose_stage(work, skill, choice.agent or typed_into), cases, tests)
+        return cls(choose_stage(work, skill, choice.agent, cases), cases, tests)
 
 
 @dataclass(frozen=True)

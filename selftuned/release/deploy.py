@@ -7,6 +7,7 @@ from selftuned.base.views import Request, View
 from selftuned.catalogue.catalogue import Catalogue
 from selftuned.catalogue.identity import note_rewrite
 from selftuned.catalogue.lookup import SkillChoice, find_skill
+from selftuned.evaluate.objections import MAX_DESCRIPTION
 from selftuned.release import journal, ledger, proposals
 from selftuned.release.ledger import SKILL_FILE, Event, Version
 from selftuned.release.merging import carry, read_current
@@ -14,8 +15,6 @@ from selftuned.release.state import Releases
 from selftuned.runtime.work import Work
 from selftuned.skills.editing import with_description
 from selftuned.skills.frontmatter import read_skill
-
-MAX_DESCRIPTION = 1024  # the Agent Skills format's limit; some agents drop a skill that is over it
 
 
 class DeployRequest(SkillChoice):

@@ -9,7 +9,7 @@ from selftuned.catalogue.lookup import SkillChoice, find_skill
 from selftuned.detect.evidence import needs
 from selftuned.detect.examine import catch_up
 from selftuned.detect.taxonomy import names_skill
-from selftuned.evaluate.cases import MAX_PROMPT_CHARACTERS
+from selftuned.evaluate.cases import MAX_PROMPT_CHARACTERS, Case
 from selftuned.evaluate.lift import Lift, Task, calls_for, measure_lift, tasks_from
 from selftuned.evaluate.set_files import read_cases
 from selftuned.evaluate.sets import choose_stage
@@ -35,9 +35,11 @@ class BaselineReport(Lift):
 def grade_baseline(work: Work, request: BaselineRequest) -> BaselineReport:
     skill, models = find_skill(work.runtime, request), work.part(Models)
     catch_up(work)
-    stage = choose_stage(work, skill, request.agent)
+    file = request.eval_set
+    given = read_cases(work.runtime.host.expand(file, request.cwd), skill.name) if file else []
+    stage = choose_stage(work, skill, request.agent, given)
     distinct: dict[str, Task] = {}
-    for task in _tasks(work, stage, request):
+    for task in _unnamed(given) if file else _own_tasks(work, stage):
         distinct.setdefault(task.query.casefold().strip(), task)
     if not (tasks := list(distinct.values())[: request.max_tasks]):
         remedy = "Give --eval-set, or write tests with `selftune eval unit-test --generate`."
@@ -48,12 +50,13 @@ def grade_baseline(work: Work, request: BaselineRequest) -> BaselineReport:
     return BaselineReport(**dict(lift), **facts, llm_calls=models.calls)
 
 
-def _tasks(work: Work, stage: Stage, request: BaselineRequest) -> list[Task]:
+def _unnamed(cases: list[Case]) -> list[Task]:
     """A prompt that names the skill would fail without it for that reason alone, so a judge is given none."""
+    return [Task(case.text) for case in cases if case.should_trigger and case.type != "explicit"]
+
+
+def _own_tasks(work: Work, stage: Stage) -> list[Task]:
     runtime = work.runtime
-    if request.eval_set:
-        cases = read_cases(runtime.host.expand(request.eval_set, request.cwd), stage.name)
-        return [Task(case.text) for case in cases if case.should_trigger and case.type != "explicit"]
     tests = stored_tests(runtime, stage.skill)
     asked = [it for it in needs(runtime, stage.skill) if it.agent == stage.agent and it.state == "confirmed"]
     queries = [test.query for test in tests if test.expected_trigger] + [it.text for it in asked]

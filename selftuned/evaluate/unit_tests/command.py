@@ -62,7 +62,7 @@ class GeneratedSuite(View):
 
 
 def run_suite(work: Work, request: RunSuiteRequest) -> SuiteReport:
-    stage, path = _prepare(work, request)
+    stage, path, _ = _prepare(work, request)
     if not (tests := read_tests(path)):
         raise SelftuneError("MISSING_DATA", f"{path} holds no tests.", "Write some with --generate.")
     if request.run_agent:
@@ -93,11 +93,9 @@ def run_suite(work: Work, request: RunSuiteRequest) -> SuiteReport:
 
 
 def generate_suite(work: Work, request: GenerateSuiteRequest) -> GeneratedSuite:
-    stage, path = _prepare(work, request)
+    stage, path, given = _prepare(work, request, request.eval_set)
     existing = read_tests(path) if path.exists() else []
-    failures = (
-        _failures(work, stage, work.runtime.host.expand(request.eval_set, request.cwd)) if request.eval_set else []
-    )
+    failures = _failures(work, stage, given) if given else []
     added = add_tests(path, write_tests(work, stage, existing, failures))
     return GeneratedSuite(
         skill_name=stage.skill.name,
@@ -109,17 +107,18 @@ def generate_suite(work: Work, request: GenerateSuiteRequest) -> GeneratedSuite:
     )
 
 
-def _prepare(work: Work, request: SuiteChoice) -> tuple[Stage, Path]:
+def _prepare(work: Work, request: SuiteChoice, eval_set: str | None = None) -> tuple[Stage, Path, list[Case]]:
     runtime, models = work.runtime, work.part(Models)
     skill = find_skill(runtime, request)
     models.model = request.model or models.model
     path = runtime.host.expand(request.tests, request.cwd) if request.tests else default_path(runtime, skill)
-    return choose_stage(work, skill, request.agent), path
+    given = read_cases(runtime.host.expand(eval_set, request.cwd), skill.name) if eval_set else []
+    return choose_stage(work, skill, request.agent, given), path, given
 
 
-def _failures(work: Work, stage: Stage, path: Path) -> list[Case]:
+def _failures(work: Work, stage: Stage, given: list[Case]) -> list[Case]:
     """Held-out prompts stay unseen, since tests steer later rewrites."""
-    cases = [case for case in read_cases(path, stage.name) if not case.held_out]
+    cases = [case for case in given if not case.held_out]
     cases = sorted(cases, key=lambda case: not case.is_real_failure)[:BATCH]
     fired = AgentRouter(work, stage, "judge").judge(stage.skill.real_path.read_bytes(), cases)
     return [case for case, answer in zip(cases, fired, strict=True) if answer is (not case.should_trigger)]
