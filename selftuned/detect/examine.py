@@ -83,23 +83,20 @@ class Examiner:
         runtime.part(Inbox).flush()
         wait_for_sync(work)
         attach_uses(runtime)
-        while not self._lock.acquire(timeout=0.1):
-            with runtime.db.read() as connection:
-                left = backlog.count_due(connection, runtime.now())
-            work.report(f"Looking for misses: {left:,} sessions to go")
-        try:
+        with work.holding(self._lock, lambda: f"Looking for misses: {self._count_due():,} sessions to go"):
             offers, done = Offers(runtime.part(Catalogue).refresh()), 0
             while ids := self._next_slice(offers.snapshot):
-                with runtime.db.read() as connection:
-                    work.report("Looking for misses", done, done + backlog.count_due(connection, runtime.now()))
+                work.report("Looking for misses", done, done + self._count_due())
                 self._examine(work, offers, ids)
                 done += len(ids)
                 wait_for_sync(work)  # which needs the worker more
             runtime.part(Nudger).rebuild(offers.snapshot)
-        finally:
-            self._lock.release()
         if done:
             self.examined.send()
+
+    def _count_due(self) -> int:
+        with self._runtime.db.read() as connection:
+            return backlog.count_due(connection, self._runtime.now())
 
     def _next_slice(self, snapshot: Snapshot) -> list[int]:
         runtime = self._runtime

@@ -4,7 +4,6 @@ import contextlib
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator
 from concurrent.futures import Future
 from datetime import datetime
 
@@ -74,14 +73,8 @@ class _Turnstile:
     def __init__(self, runtime: Runtime) -> None:
         self._lock = threading.Lock()
 
-    @contextlib.contextmanager
-    def passage(self, work: Work) -> Iterator[None]:
-        while not self._lock.acquire(timeout=0.1):
-            work.report("Waiting for the sync that is under way")
-        try:
-            yield
-        finally:
-            self._lock.release()
+    def passage(self, work: Work) -> contextlib.AbstractContextManager[None]:
+        return work.holding(self._lock, lambda: "Waiting for the sync that is under way")
 
 
 def sync(work: Work, request: SyncRequest) -> SyncReport:

@@ -63,13 +63,8 @@ def known_history(runtime: Runtime) -> SyncRequest:
 def orchestrate(work: Work, request: RunRequest) -> RunReport:
     if request.skill or request.skill_path:
         find_skill(work.runtime, request)  # a mistyped name is refused before anything waits or is stored
-    lock = work.runtime.part(_OneAtATime).lock
-    while not lock.acquire(timeout=0.1):
-        work.report("Waiting for the run that is under way")
-    try:
+    with work.holding(work.runtime.part(_OneAtATime).lock, lambda: "Waiting for the run that is under way"):
         return _Run(work, request).perform()
-    finally:
-        lock.release()
 
 
 class _Run:

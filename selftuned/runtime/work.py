@@ -1,7 +1,8 @@
 """What a long use case is given: the runtime, a way to report progress, and word of cancellation."""
 
+import contextlib
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -37,6 +38,16 @@ class Work:
     def stop_if_cancelled(self) -> None:
         if self.cancelled.is_set():
             raise Cancelled
+
+    @contextlib.contextmanager
+    def holding(self, lock: threading.Lock, waiting: Callable[[], str]) -> Iterator[None]:
+        """Until the lock is free it reports what `waiting` says, and can be cancelled."""
+        while not lock.acquire(timeout=0.1):
+            self.report(waiting())
+        try:
+            yield
+        finally:
+            lock.release()
 
     def part(self, kind: Callable[["Work"], Part]) -> Part:
         """This job's one instance of a higher layer's state, made on first use."""
