@@ -10,6 +10,7 @@ from typing import Any, Literal, TypeVar, get_type_hints
 from pydantic import ValidationError
 from sqlalchemy import delete, insert, select, update
 
+from selftuned.agents.failures import ModelError
 from selftuned.base.errors import Cancelled, SelftuneError
 from selftuned.base.views import Problem, Request, View
 from selftuned.runtime.context import Runtime
@@ -144,7 +145,9 @@ class Jobs:
             running.job = self._record(running.job, "done", result=result)
         except Exception as error:  # noqa: BLE001 (a job's failure is recorded, whatever it is)
             problem = describe_failure(error)
-            log.warning("Job %d (%s) ended: %s", running.job.id, running.job.kind, problem.message)
+            # A model's failure may quote a prompt, and `forget` does not reach the log.
+            said = problem.code if isinstance(error, ModelError) else problem.message
+            log.warning("Job %d (%s) ended: %s", running.job.id, running.job.kind, said)
             running.job = self._record(running.job, "cancelled" if problem is _CANCELLED else "failed", error=problem)
         finally:
             for release in running.work.on_end:

@@ -3,6 +3,7 @@ import os
 import pytest
 from sqlalchemy import update
 
+from selftuned.agents.failures import bad_output
 from selftuned.base.errors import SelftuneError
 from selftuned.base.views import Request, View
 from selftuned.runtime.claims import Claims
@@ -80,3 +81,13 @@ def test_a_job_whose_end_was_not_stored_is_not_followed_for_ever(bench):
     with bench.runtime.db.write() as connection:
         connection.execute(update(jobs).values(state="running"))
     assert runner.get(job.id).error.code == "STORAGE_FAILED"
+
+
+def test_what_a_model_said_stays_out_of_the_log(bench, caplog):
+    def refused(work, request):
+        raise bad_output("The model", "I will not discuss xyzzy.")
+
+    job = bench.runtime.part(Jobs).start(refused, Request()).wait()
+
+    assert "xyzzy" in job.error.message
+    assert ("BAD_OUTPUT" in caplog.text, "xyzzy" in caplog.text) == (True, False)
