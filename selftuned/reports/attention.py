@@ -57,7 +57,7 @@ def no_history(now: Situation) -> Iterator[Attention]:
 
 
 def unreadable_sources(now: Situation) -> Iterator[Attention]:
-    troubled = select(func.count()).where(text("damaged > 0 OR problem IS NOT NULL"), sources.c.problem.is_not(None))
+    troubled = select(func.count()).where(text("(damaged > 0 OR problem IS NOT NULL)"), sources.c.problem.is_not(None))
     with now.runtime.db.read() as connection:
         if count := connection.scalar(troubled):
             message = f"{counted(count, 'transcript')} could not be read."
