@@ -19,6 +19,7 @@ from selftuned.store.backups import back_up, list_backups
 from selftuned.store.migrations import MIGRATIONS
 
 APPLICATION_ID = b"SFTN"
+_SCRUB_ATTEMPTS = 30
 _SQLITE_MAGIC = b"SQLite format 3\0"
 
 
@@ -89,7 +90,9 @@ class Database:
         """Rewrite the file and empty its log, so that deleted text is really gone."""
         with self._writing, self._explaining_errors(), self._writer.begin():
             self._writer.exec_driver_sql("VACUUM")
-            self._writer.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+            for _ in range(_SCRUB_ATTEMPTS):  # a long read, such as a backup, keeps the log from being emptied
+                if not self._writer.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar_one():
+                    break
 
     def close(self) -> None:
         with self._writing:
