@@ -14,6 +14,7 @@ class Turn:
     errors: int = 0  # that many more commands, which fail
     answer: str | None = "Done."
     root: str = ".claude/skills"
+    output: str = "output"  # of each command
 
 
 def add_work(home, turns, hours_ago=2.0, session=None, cwd=None):
@@ -26,10 +27,10 @@ def add_work(home, turns, hours_ago=2.0, session=None, cwd=None):
         facts = {"sessionId": session, "cwd": str(cwd or home.project), "timestamp": at, "uuid": str(uuid.uuid4())}
         records.append({"type": role, "message": {"role": role, "content": content}, **facts, **extra})
 
-    def call(tool, given, failed=False):
+    def call(tool, given, failed=False, output="output"):
         key = f"toolu_{uuid.uuid4().hex}"
         add("assistant", [{"type": "tool_use", "id": key, "name": tool, "input": given}])
-        add("user", [{"type": "tool_result", "tool_use_id": key, "content": "output", "is_error": failed}])
+        add("user", [{"type": "tool_result", "tool_use_id": key, "content": output, "is_error": failed}])
 
     for turn in turns:
         add("user", turn.prompt)
@@ -37,7 +38,7 @@ def add_work(home, turns, hours_ago=2.0, session=None, cwd=None):
             call("Skill", {"skill": turn.skill})
             add("user", f"Base directory for this skill: {home.home}/{turn.root}/{turn.skill}\n", isMeta=True)
         for command in turn.commands:
-            call("Bash", {"command": command})
+            call("Bash", {"command": command}, output=turn.output)
         for _ in range(turn.errors):
             call("Bash", {"command": "make"}, failed=True)
         if turn.answer:
