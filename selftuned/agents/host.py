@@ -1,5 +1,6 @@
 """The user's account, as the agents see it."""
 
+import glob
 import os
 import shutil
 from collections.abc import Mapping
@@ -45,7 +46,8 @@ class Host:
         return Path(os.path.normpath(Path(cwd or self.home, path)))
 
     def find_program(self, name: str) -> Path | None:
-        usual = [str(found) for pattern in _USUAL_FOLDERS for found in sorted(self.home.glob(pattern), reverse=True)]
+        patterns = [f"{glob.escape(self.env['HOME'])}/{pattern}" for pattern in _USUAL_FOLDERS]
+        usual = [found for pattern in patterns for found in sorted(glob.glob(pattern), reverse=True)]
         found = shutil.which(name, path=os.pathsep.join([self.env.get("PATH", os.defpath), *usual]))
         return Path(found) if found else None
 

@@ -1,6 +1,7 @@
 """Keeps the current snapshot of the skills. Get it with `runtime.part(Catalogue)`."""
 
 import contextlib
+import functools
 import os
 import threading
 from pathlib import Path
@@ -11,6 +12,7 @@ from sqlalchemy import Row, insert, select, update
 from selftuned.agents.protocol import Agent, SkillView
 from selftuned.base.text import is_utf8
 from selftuned.catalogue.identity import Sighting, record_sightings
+from selftuned.catalogue.rota import Rota
 from selftuned.catalogue.snapshot import Place, Skill, Snapshot
 from selftuned.runtime.context import Runtime
 from selftuned.skills.walk import load
@@ -24,16 +26,20 @@ class Catalogue:
         self._runtime = runtime
         self._lock = threading.Lock()
         self._recorded: object = None
+        self._rota = Rota()
         self._rows: dict[Path, Row[Any]] = {}
         self.misnamed: set[Path] = set()  # left out, because their paths are not UTF-8
         self.latest = Snapshot()  # as of the last refresh; costs nothing, so hooks may read it
 
-    def refresh(self, cwd: str = "", also: Path | None = None) -> Snapshot:
-        """Look at the disk again. `cwd` is one more project to look in, and `also` one more SKILL.md to know."""
+    def refresh(self, cwd: str = "", also: Path | None = None, thorough: bool = False) -> Snapshot:
+        """Look at the disk again. `cwd` is one more project to look in, and `also` one more SKILL.md to know.
+
+        Unless it is `thorough`, quiet projects that had no skills take turns to be looked in.
+        """
         with self._lock:
             agents = {agent.name: agent for agent in self._runtime.present_agents()}
-            found, named = self._search(agents, cwd)
-            real = {path: path.resolve() for path in {view.path for views in found.values() for view in views}}
+            found, named = self._search(agents, cwd, thorough or bool(also and also not in self._rows))
+            real = _resolve_all({view.path for views in found.values() for view in views})
             self.misnamed = {path for path in real if not is_utf8(f"{path}{real[path]}")}
             found = {place: [it for it in views if it.path not in self.misnamed] for place, views in found.items()}
             finders: dict[Path, dict[str, SkillView]] = {path: {} for path in [*named, *filter(None, [also])]}
@@ -52,15 +58,20 @@ class Catalogue:
         """Call after changing the skills table, so that the next refresh reads it."""
         self._recorded = None
 
-    def _search(self, agents: dict[str, Agent], cwd: str) -> tuple[dict[Place, list[SkillView]], list[Path]]:
+    def _search(
+        self, agents: dict[str, Agent], cwd: str, thorough: bool
+    ) -> tuple[dict[Place, list[SkillView]], list[Path]]:
         with self._runtime.db.read() as connection:
-            places = [(row.agent, row.path) for row in connection.execute(select(projects))]
+            places = [(agent, path) for agent, path in connection.execute(select(projects))]
+            resting = self._rota.resting(connection, cwd, thorough)
             named = [Path(path) for path in connection.scalars(select(skills.c.real_path).where(skills.c.named))]
         visiting = {(agent, cwd) for agent in agents if cwd} - set(places)
         found = {(name, ""): _find(agent, None) for name, agent in agents.items()}
-        for name, folder in [*places, *visiting]:
-            if name in agents and os.path.isdir(folder) and (views := _find(agents[name], Path(folder))):
+        searched = [place for place in [*places, *visiting] if place[0] in agents and place not in resting]
+        for name, folder in searched:
+            if os.path.isdir(folder) and (views := _find(agents[name], Path(folder))):
                 found[name, folder] = views
+        self._rota.note_bare([place for place in searched if place not in found and place not in visiting])
         if new := [{"agent": name, "path": folder} for name, folder in visiting & found.keys()]:
             with self._runtime.db.write() as connection:
                 connection.execute(insert(projects).prefix_with("OR IGNORE"), new)
@@ -68,9 +79,9 @@ class Catalogue:
 
     def _identify(self, finders: dict[Path, dict[str, SkillView]], also: Path | None) -> dict[Path, Skill]:
         first = {path: next(iter(views.values()), None) for path, views in finders.items()}
-        seen = {}
+        seen, files = {}, {path: load(path) for path in first}
         for path, view in first.items():
-            file, project = load(path), view.project if view else None
+            file, project = files[path], view.project if view else None
             name = view.name if view else file.name or path.parent.name
             with contextlib.suppress(OSError):
                 seen[path] = Sighting(name, str(project) if project else None, file.description, path.stat().st_mtime)
@@ -89,7 +100,7 @@ class Catalogue:
                 real_path=path,
                 description=sighting.description,
                 purpose=sighting.description if self._rows[path].purpose is None else self._rows[path].purpose,
-                body=load(path).body,
+                body=files[path].body,
                 scope=view.scope if view else None,
                 project=view.project if view else None,
                 offered_since=self._rows[path].offered_since,
@@ -97,6 +108,19 @@ class Catalogue:
             )
             for path, sighting in seen.items()
         }
+
+
+def _resolve_all(paths: set[Path]) -> dict[Path, Path]:
+    """Like `resolve` on each, but a folder that many are in is examined once."""
+
+    @functools.cache
+    def real(path: str) -> str:
+        folder, name = os.path.split(path)
+        return (
+            os.path.realpath(path) if name in ("", "..") or os.path.islink(path) else os.path.join(real(folder), name)
+        )
+
+    return {path: path if (name := real(str(path))) == str(path) else Path(name) for path in paths}
 
 
 def _find(agent: Agent, cwd: Path | None) -> list[SkillView]:

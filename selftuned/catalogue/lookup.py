@@ -21,7 +21,10 @@ def find_skill(runtime: Runtime, choice: SkillChoice) -> Skill:
     if choice.skill_path:
         return _by_path(runtime, choice, choice.skill_path)
     if choice.skill:
-        return _by_name(runtime.part(Catalogue).refresh(choice.cwd), choice.skill, choice.cwd)
+        snapshot = runtime.part(Catalogue).refresh(choice.cwd)
+        if not _called(snapshot, choice.skill):
+            snapshot = runtime.part(Catalogue).refresh(choice.cwd, thorough=True)
+        return _by_name(snapshot, choice.skill, choice.cwd)
     raise SelftuneError("MISSING_FLAG", "No skill was named.", "Give --skill NAME or --skill-path PATH.")
 
 

@@ -101,7 +101,7 @@ class _Run:
         runtime, request = self._runtime, self._request
         with self._step("Sync"):
             sync(self._work, known_history(runtime) if self._work.unattended else SyncRequest(force=request.sync_force))
-        skills = list(runtime.part(Catalogue).refresh(request.cwd).skills.values())
+        skills = list(runtime.part(Catalogue).refresh(request.cwd, thorough=True).skills.values())
         self._report.total_skills = len(skills)
         with self._step("Looking for misses"):
             catch_up(self._work)

@@ -38,7 +38,7 @@ class Diagnosis(View):
 
 def doctor(runtime: Runtime, cwd: str = "") -> Diagnosis:
     def find_skills(runtime: Runtime) -> list[Check]:
-        runtime.part(Catalogue).refresh(cwd)
+        runtime.part(Catalogue).refresh(cwd, thorough=True)
         return []
 
     checks: list[Check] = []

@@ -8,6 +8,7 @@ from sqlalchemy import select
 from selftuned.base.errors import SelftuneError
 from selftuned.catalogue.catalogue import Catalogue
 from selftuned.catalogue.lookup import SkillChoice, find_skill
+from selftuned.catalogue.rota import TURNS
 from selftuned.setup.checks.skill_files import check_skill_files
 from selftuned.store.tables.timeline import uses
 from tests.transcripts import Turn, add_work
@@ -82,3 +83,25 @@ def test_a_folder_whose_name_is_not_utf8_hides_no_other_skill(bench):
     bench.add_skill(os.fsdecode(b"caf\xe9"), text="---\ndescription: Coffee.\n---\n")
     assert [skill.name for skill in skills(bench)] == ["pptx"]
     assert "caf\ufffd/SKILL.md is left out" in next(check_skill_files(bench.runtime)).message
+
+
+@pytest.mark.parametrize("occasion", ["caller", "session", "name", "path", "turn"])
+def test_a_first_skill_is_found_in_one_of_many_quiet_projects(bench, occasion):
+    folders = [bench.home / f"p{number:02}" for number in range(3 * TURNS)]
+    for folder in folders:
+        folder.mkdir()
+        bench.add_session(["hello"], cwd=folder)
+    bench.sync()
+    assert skills(bench) == []
+    path = bench.add_skill("pptx", "Slides.", root=f"{folders[-1].name}/.claude/skills")
+    if occasion == "session":
+        bench.add_session(["hello again"], cwd=folders[-1])
+        bench.sync()
+    found = {
+        "caller": lambda: skills(bench, folders[-1]),
+        "session": lambda: skills(bench),
+        "name": lambda: [find_skill(bench.runtime, SkillChoice(skill="pptx"))],
+        "path": lambda: [find_skill(bench.runtime, SkillChoice(skill_path=str(path)))],
+        "turn": lambda: [skills(bench) for _ in range(3)][-1],
+    }[occasion]()
+    assert [(skill.path, skill.scope) for skill in found] == [(path, "project")]
