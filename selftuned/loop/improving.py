@@ -1,6 +1,5 @@
 """Tries to improve one skill that a run chose, and remembers how that ended. It raises only if cancelled."""
 
-from selftuned.agents.failures import ModelError
 from selftuned.base.errors import Cancelled
 from selftuned.detect import signals
 from selftuned.evolve.evolve import EvolveRequest, evolve
@@ -8,7 +7,6 @@ from selftuned.loop.runs import Decision, Validation
 from selftuned.loop.selection import Standing
 from selftuned.loop.tries import Ending, note_try
 from selftuned.models.calls import Models
-from selftuned.package.improve import has_evidence
 from selftuned.package.search import SearchRequest, search
 from selftuned.runtime.jobs import describe_failure
 from selftuned.runtime.work import Work
@@ -29,8 +27,9 @@ def improve(work: Work, standing: Standing, dry_run: bool, review_required: bool
     decision = Decision(skill=standing.skill.name, action="evolve", reason=standing.grounds, priority=standing.priority)
     work.report(f"Evolving {standing.skill.name}")
     work.part(Models).start_afresh()
+    means = _by_search if standing.awaits_search else _by_evolve
     try:
-        decision = _by_the_fitting_means(work, standing, decision, dry_run, review_required)
+        decision = means(work, standing, decision, dry_run, review_required)
     except Cancelled:
         raise
     except Exception as error:  # noqa: BLE001 (one skill's failure never stops the rest)
@@ -51,16 +50,7 @@ def improve(work: Work, standing: Standing, dry_run: bool, review_required: bool
     return decision
 
 
-def _by_the_fitting_means(
-    work: Work, standing: Standing, decision: Decision, dry_run: bool, review_required: bool
-) -> Decision:
-    """The one place that chooses how a skill is improved."""
-    if has_evidence(work.runtime, standing.skill):
-        try:
-            return _by_search(work, standing, decision, dry_run, review_required)
-        except ModelError as error:  # evolving the description takes fewer calls
-            if error.code != "BUDGET" or not (standing.failures or standing.signals):
-                raise
+def _by_evolve(work: Work, standing: Standing, decision: Decision, dry_run: bool, review_required: bool) -> Decision:
     request = EvolveRequest(skill_path=str(standing.skill.path), dry_run=dry_run, review_required=review_required)
     report = evolve(work, request)
     decision.outcome, decision.evolve_reason = report.outcome, report.reason

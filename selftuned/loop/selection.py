@@ -32,7 +32,7 @@ class Standing:
     signals: list[ImprovementSignal]
     counts: Counts = field(default_factory=Counts)
     failures: set[str] = field(default_factory=set)  # digests of confirmed misses of wording, and false triggers
-    awaits_search: bool = False  # its package was measured, and fell short
+    awaits_search: bool = False  # its package was measured and fell short, and no failure calls for `evolve`
     skip: str = ""  # why the run leaves it alone
 
     @property
@@ -47,7 +47,7 @@ class Standing:
 
     @property
     def grounds(self) -> str:
-        if self.awaits_search and not (self.failures or self.signals):
+        if self.awaits_search:
             return "Its package was measured, and has room to improve."
         wrong = f"{len(self.failures)} of {counted(len(self.failures) + self.counts.triggers, 'prompt')} went wrong"
         return wrong + (f", and you made {counted(len(self.signals), 'correction')}." if self.signals else ".")
@@ -56,16 +56,20 @@ class Standing:
 def rank_skills(runtime: Runtime, skills: Iterable[Skill], most: int, unattended: bool) -> list[Standing]:
     """The chosen come first, the most urgent at the top."""
     corrections, active = signals.pending(runtime), evidence.counts(runtime)
-    undecided = {proposal.skill_id: proposal.id for proposal in proposals.waiting(runtime)}
+    waiting = proposals.waiting(runtime)
     standings = []
     for skill in skills:
-        standing = Standing(skill, corrections.get(skill.id, []), awaits_search=awaits_search(runtime, skill))
+        standing = Standing(skill, corrections.get(skill.id, []))
         if skill.id in active or standing.signals:
             _gather(runtime, standing)
+        lack = "" if standing.signals else _lack_of_evidence(runtime, standing)
+        standing.awaits_search = bool(lack) and awaits_search(runtime, skill)
+        # A search's winner can wait for long, and must not keep a failing description from being mended.
+        undecided = (it.id for it in waiting if it.skill_id == skill.id and (lack or it.kind == "description"))
         standing.skip = (
-            _out_of_bounds(standing, undecided.get(skill.id))
+            _out_of_bounds(standing, next(undecided, None))
             or _resting(runtime, skill, unattended)
-            or ("" if standing.signals or standing.awaits_search else _lack_of_evidence(runtime, standing))
+            or ("" if standing.awaits_search else lack)
         )
         standings.append(standing)
     standings.sort(key=lambda it: (bool(it.skip), -it.priority, it.skill.name))

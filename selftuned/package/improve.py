@@ -37,7 +37,7 @@ def improve(work: Work, request: ImproveRequest) -> EvolveReport | SearchReport:
     if request.sync_first:
         sync(work, SyncRequest())
     skill = find_skill(work.runtime, request)
-    is_package = has_evidence(work.runtime, skill) or (skill.real_path.parent / MANIFEST).is_file()
+    is_package = Frontier(work.runtime, skill.id).size() > 0 or (skill.real_path.parent / MANIFEST).is_file()
     options = request.model_dump(exclude={"scope", "sync_first"}, exclude_none=True)
     if request.scope == "description" or (request.scope == "auto" and not is_package):
         if request.tests:
@@ -50,16 +50,11 @@ def improve(work: Work, request: ImproveRequest) -> EvolveReport | SearchReport:
     return search(work, SearchRequest(**options))
 
 
-def has_evidence(runtime: Runtime, skill: Skill) -> bool:
-    """Whether `verify` or a search has measured its package."""
-    return Frontier(runtime, skill.id).size() > 0
-
-
 def awaits_search(runtime: Runtime, skill: Skill) -> bool:
     """Whether the package, as it is now, was measured to have room for a provable gain, and has had no search."""
     frontier = Frontier(runtime, skill.id)
     with contextlib.suppress(SelftuneError):
-        if has_evidence(runtime, skill):
+        if frontier.size():
             package = read_package(skill)
             version = frontier.get(package.fingerprint(package.content))
             if version and (seen := version.evaluation) and not frontier.was_searched(version.candidate_id):

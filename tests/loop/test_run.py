@@ -4,12 +4,15 @@ import pytest
 
 from selftuned.base.clock import DAY, HOUR
 from selftuned.catalogue.catalogue import Catalogue
+from selftuned.catalogue.lookup import SkillChoice, find_skill
 from selftuned.detect import signals
 from selftuned.detect.examine import catch_up
 from selftuned.loop.orchestrate import RunRequest, orchestrate
 from selftuned.loop.runs import RunsRequest, list_runs, show_run
 from selftuned.loop.selection import rank_skills
 from selftuned.models.budget import Budget
+from selftuned.package.verify import VerifyRequest, verify
+from selftuned.release import proposals
 from selftuned.release.deploy import DeployRequest, deploy
 from selftuned.release.rollback import RollbackRequest, rollback
 from selftuned.release.watch import watched
@@ -157,3 +160,16 @@ def test_a_lasting_problem_is_in_every_report_and_once_in_the_account(loop, benc
         loop.run(unattended=True)
         assert "No model is within reach" in loop.report["problems"][0]
     assert len(list_runs(bench.runtime, RunsRequest()).runs) == 1
+
+
+@pytest.mark.parametrize("winner_waits", [False, True])
+def test_a_measured_skill_still_has_its_description_deployed(loop, bench, winner_waits):
+    path = loop.add("pptx", 5)
+    bench.sync()
+    assert verify(bench.work(), VerifyRequest(skill="pptx")).package_evaluation.triggers.failed
+    if winner_waits:
+        skill, old = find_skill(bench.runtime, SkillChoice(skill="pptx")), path.read_bytes()
+        change = {"before": old, "after": old + b"\nCheck it.\n", "kind": "body", "origin": "search"}
+        proposals.record(bench.runtime, skill, **change, rationale="", evidence={})
+    assert loop.run()["pptx"]["deployed"]
+    assert len(proposals.waiting(bench.runtime)) == winner_waits
