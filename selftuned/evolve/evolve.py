@@ -57,7 +57,7 @@ def evolve(work: Work, request: EvolveRequest) -> EvolveReport:
     if request.sync_first or request.sync_force:
         sync(work, SyncRequest(force=request.sync_force))
     skill = find_skill(work.runtime, request)
-    with work.runtime.part(Claims).hold(work, skill.name, skill.real_path):
+    with work.runtime.part(Claims).hold(work, skill.name, skill.real_path), models.at_most(request.max_calls):
         report = _Evolution(work, request, skill).run()
     report.llm_calls, report.tokens = models.calls - calls, models.tokens - tokens
     report.elapsed_s = round(time.monotonic() - started, 1)

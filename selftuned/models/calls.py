@@ -1,8 +1,9 @@
 """A job's access to models. Get it with `work.part(Models)`."""
 
+import contextlib
 import json
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from typing import Any, TypeVar
@@ -41,6 +42,7 @@ class Models:
         self._announced = 0
         with work.runtime.db.read() as connection:
             self._forgettings = get_fact(connection, "forgettings", 0)
+        self._stop_at: int | None = None
         self.limit = work.runtime.settings.budget.command_calls
         self.model = work.runtime.settings.models.model or None
         self.calls = 0  # really made: recalled answers are free
@@ -69,6 +71,15 @@ class Models:
             self._announced = self.calls + granted
             self._work.notices.append(f"This takes at most {counted(granted, 'model call')}; cached answers are free.")
         return granted
+
+    @contextlib.contextmanager
+    def at_most(self, calls: int) -> Iterator[None]:
+        """Inside, the call after that many is refused. Those that fail count too."""
+        self._stop_at = self.calls + calls
+        try:
+            yield
+        finally:
+            self._stop_at = None
 
     def start_afresh(self) -> None:
         """For a job's next subject, which may use another backend: earlier failures no longer count against it."""
@@ -179,6 +190,9 @@ class Models:
     def _stop_if_hopeless(self) -> None:
         if not self._work.unattended and self.calls >= self.limit:
             raise self._over_limit()
+        if self._stop_at is not None and self.calls >= self._stop_at:
+            remedy = "Run it again: the answers so far are cached, and free."
+            raise ModelError("MAX_CALLS", "It stopped at --max-calls, with nothing changed.", remedy)
         if self.last_failure and self._failures_in_a_row >= FAILURES_IN_A_ROW:
             message = f"Not measured: {FAILURES_IN_A_ROW} calls in a row failed. {self.last_failure.message}"
             raise ModelError(self.last_failure.code, message, self.last_failure.suggestion)

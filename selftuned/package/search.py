@@ -39,8 +39,8 @@ class SearchRequest(PackageChoice):
 
 def search(work: Work, request: SearchRequest) -> SearchReport:
     """Raises where nothing could be measured: no such skill, no backend, no login, no room in the budget."""
-    skill = find_skill(work.runtime, request)
-    with work.runtime.part(Claims).hold(work, skill.name, skill.real_path):
+    skill, models = find_skill(work.runtime, request), work.part(Models)
+    with work.runtime.part(Claims).hold(work, skill.name, skill.real_path), models.at_most(request.max_calls):
         return _Search(work, request, skill).run()
 
 

@@ -191,6 +191,15 @@ def test_too_few_calls_are_refused_before_any_is_made(scene):
     assert scene.agent.calls <= 90
 
 
+@pytest.mark.parametrize("scope", ["package", "description"])
+def test_max_calls_stops_a_run_that_outgrows_its_plan(scene, bench, monkeypatch, scope):
+    monkeypatch.setattr("selftuned.package.plan.Size.calls_to_search", lambda *_: 1)
+    monkeypatch.setattr("selftuned.evolve.plan.calls_for", lambda *_: 1)
+    with pytest.raises(SelftuneError, match="stopped at --max-calls"):
+        improve(bench.work(), ImproveRequest(**scene.choice, scope=scope, max_calls=9))
+    assert (scene.agent.calls, scene.path.read_bytes()) == (9, scene.first)
+
+
 def test_improve_searches_only_a_package_with_a_manifest_or_evidence(scene, bench):
     def run(**options):
         return improve(bench.work(), ImproveRequest(**scene.choice, validation_mode="judge", **options))
