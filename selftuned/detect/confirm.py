@@ -24,9 +24,9 @@ from selftuned.store.tables.detection import AWAITS_JUDGE, findings
 from selftuned.store.tables.timeline import prompts
 
 MAX_CALLS = 20
+MOST_TRIES = 4  # for one prompt, the last of them alone
 _WINDOW = 90 * DAY
 _MOST_WAITING = 5000
-_MOST_TRIES = 4  # the last of them alone
 _AT_ONCE = FAILURES_IN_A_ROW - 1
 _PATIENCE = 12 * HOUR
 # A correction names the skill and not the prompt. The verdict says only whether the matcher may learn from this one.
@@ -64,7 +64,7 @@ def confirm(
     recent = findings.c.at >= (runtime.now() - _WINDOW if since is None else since)
     query = EVIDENCE.where(or_(text(f"({AWAITS_JUDGE})"), _GUESSED), recent, among(findings.c.skill_id, skills))
     query = query.where(prompts.c.agent == agent) if agent else query
-    waiting = read_evidence(runtime, query.where(findings.c.unanswered < _MOST_TRIES).limit(_MOST_WAITING))
+    waiting = read_evidence(runtime, query.where(findings.c.unanswered < MOST_TRIES).limit(_MOST_WAITING))
     hearing = _Hearing(work, skills, len(waiting), min(max_calls, models.calls_left()))
     hearing.agents = {it for it in {row.agent for row in waiting} if it in runtime.agents and models.can_ask(it)}
     if waiting and not hearing.agents:
@@ -96,7 +96,7 @@ class _Hearing:
 
     def hold(self, query: Select[Any]) -> None:
         report, waiting = self.report, self.report.waiting
-        for tries in range(_MOST_TRIES):
+        for tries in range(MOST_TRIES):
             due = query.where(findings.c.unanswered == tries).limit(_MOST_WAITING)
             batches = self._batches(read_evidence(self._work.runtime, due), tries)
             for agent in dict.fromkeys(batch.agent for batch in batches):
@@ -163,7 +163,7 @@ class _Hearing:
                     connection.execute(this.values(unanswered=batch.tries + (batch.agent in self._answering)))
                     continue
                 # Where the prompt alone does not say, the agent knew better: it saw the conversation.
-                needed = row.state == "confirmed" if (said := verdicts[case]) is None else said
+                needed = row.fired if (said := verdicts[case]) is None else said
                 connection.execute(this.values(judge=needed))
                 self._count(row, needed)
             if verdicts:

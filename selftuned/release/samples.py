@@ -13,6 +13,7 @@ from sqlalchemy import Connection, Select, select
 from selftuned.base.clock import DAY
 from selftuned.catalogue.catalogue import Catalogue
 from selftuned.catalogue.snapshot import Skill
+from selftuned.detect.confirm import MOST_TRIES
 from selftuned.detect.diagnosis import EXCUSED
 from selftuned.release.exposure import Exposure, Seen
 from selftuned.release.ledger import Version
@@ -127,6 +128,8 @@ def _candidates(skill: Skill) -> Select[Any]:
         .select_from(findings.join(prompts).join(rankings))
         .where(findings.c.skill_id == skill.id, findings.c.loaded.in_(["", "description"]))
         .where(findings.c.cause.not_in(sorted(EXCUSED)))
+        # Or one prompt that the judge refuses would put all the others under the matcher.
+        .where((findings.c.unanswered < MOST_TRIES) | findings.c.basis.in_(["label", "correction"]))
     )
 
 

@@ -181,6 +181,18 @@ def test_a_broken_judge_leaves_the_matcher_to_decide(scene, model_server):
     assert (report.rolled_back, report.instrument, bool(report.problem)) == (True, "matcher", True)
 
 
+def test_a_prompt_that_the_judge_refuses_is_left_out(scene, bench, model_server):
+    scene.use_judge(model_server)
+    model_server.fail(500, when="forbidden")
+    scene.asks(4, fired=True)
+    scene.deploy(GOOD)
+    scene.asks(3, fired=True)
+    bench.add_session(["Make a slide deck about something forbidden"])
+    scene.watch()
+    report = scene.watch()
+    assert (report.instrument, report.measures[0].after_count) == ("judge", 3)
+
+
 def test_a_description_that_fires_on_everything_regresses(scene, model_server):
     scene.use_judge(model_server)
     scene.asks(10, fired=True)
