@@ -162,3 +162,10 @@ def test_a_deleted_working_folder_is_named_as_the_cause(box):
     done = subprocess.run(["sh", "-c", script, box.program], cwd=box.project, env=box.env, capture_output=True)
     box.project.mkdir()
     assert "current folder" in json.loads(done.stderr)["error"]["message"]
+
+
+def test_the_daemon_writes_no_warnings(box):
+    box.text("sync")
+    with box.http() as client:
+        assert client.get("/openapi.json").is_success
+    assert "Warning" not in (box.state / "logs/stderr.log").read_text()

@@ -2,6 +2,7 @@
 
 import os
 import threading
+import warnings
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any
@@ -16,6 +17,9 @@ from selftune_client import __version__, locations
 from selftuned.api.errors import Failure, explain_errors, refuse
 from selftuned.base.views import Problem
 from selftuned.runtime.context import Runtime
+
+# FastAPI silences this about its own parameters while it builds them, but our models are built later, on first use.
+warnings.filterwarnings("ignore", "The '(validation_|serialization_)?alias' attribute with value", module="pydantic")
 
 # The modules of `selftuned.api.routes`, each with a `router`, the most used first.
 ROUTE_MODULES = (
