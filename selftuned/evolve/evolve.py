@@ -93,7 +93,7 @@ class _Evolution:
             return self._end(*found)
         with_description(self._old, "A trial of whether the file can be edited.")
         mode = self._facts["validation_mode"] = choose_mode(self._work, stage, request.validation_mode)
-        pairs = plan.reserve(self._models, request.max_calls, request.candidates, mode)
+        pairs = plan.reserve(self._work, request.max_calls, request.candidates, mode)
         if not given:
             confirm(self._work, self._skill, max_calls=CONFIRM_CALLS, agent=stage.agent)
             if found := nothing_to_fix(self._runtime, stage, judged=True):
