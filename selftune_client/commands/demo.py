@@ -1,5 +1,7 @@
+import contextlib
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -9,6 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
+from selftune_client.commands.dashboard import open_in_browser
 from selftune_client.commands.evolve import print_evolution
 from selftune_client.commands.watch import print_watch
 from selftune_client.detection import print_misses
@@ -28,6 +31,7 @@ _MISSES_SHOWN = 6
 @app.command(rich_help_panel=START)
 def demo(
     seed: Annotated[int, typer.Option(help="Draws another sample history.")] = 1,
+    dashboard: Annotated[bool, typer.Option("--dashboard", help="Then open the result in the dashboard.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """See the whole loop on a sample history. It needs no agent or login, and touches none of your files.
@@ -45,7 +49,42 @@ def demo(
                 print(f"\n{paint(f'{len(reports)}. {title}', 'bold')}")
                 describe(harmless(report))
                 sys.stdout.flush()
-        show({"model": _STAND_IN, **reports}, as_json, lambda _: next_step("selftune init", "for your own skills"))
+        with _dashboard_of(home) if dashboard else contextlib.nullcontext() as url:
+            show({"model": _STAND_IN, **reports, "url": url}, as_json, _describe_ending)
+            sys.stdout.flush()
+            if url:
+                open_in_browser(url)
+                _wait_for_interrupt()
+
+
+@contextlib.contextmanager
+def _dashboard_of(home: str) -> Iterator[str]:
+    """A daemon of the demo's own, which can see nothing but the scratch folder."""
+
+    def run(*words: str) -> subprocess.CompletedProcess[bytes]:
+        command = [sys.executable, "-P", "-m", "selftune_client.main", *words, "--json"]
+        return subprocess.run(command, cwd=home, env={"HOME": home, "PATH": home}, capture_output=True)
+
+    try:
+        opened = run("dashboard", "--no-open")
+        if opened.returncode:
+            raise Failure(**json.loads(opened.stderr)["error"])
+        yield json.loads(opened.stdout)["url"]
+    finally:
+        run("daemon", "stop")
+
+
+def _wait_for_interrupt() -> None:
+    endings = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
+    signal.pthread_sigmask(signal.SIG_BLOCK, endings)
+    signal.sigwait(endings)
+
+
+def _describe_ending(done: dict[str, Any]) -> None:
+    if done["url"]:
+        print(f"\nThe demo's dashboard is at {paint(done['url'], 'cyan')}")
+        print("Press Ctrl-C to close it and remove the sample.")
+    next_step("selftune init", "for your own skills")
 
 
 def _tour(home: str, seed: int) -> Iterator[tuple[str, Any]]:

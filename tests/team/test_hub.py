@@ -151,7 +151,7 @@ def test_administration_explains_itself(tmp_path, capsys, monkeypatch):
     assert "no longer works" in say("revoke", "zoë")
     assert say("list").split()[-4:] == ["zoë", "revoked", "0", "never"]
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
-    assert "pip install 'selftune[hub]'" in say("list", "--database", f"postgres:///hub?host={tmp_path}")
+    assert "pip install '.[hub]'" in say("list", "--database", f"postgres:///hub?host={tmp_path}")
 
 
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd-analyze is not installed")

@@ -114,7 +114,7 @@ def _engine(url: URL) -> Engine:
         return sql.create_engine(url, connect_args={"timeout": 20, "isolation_level": None}, hide_parameters=True)
     if importlib.util.find_spec("psycopg") is None:
         message = "PostgreSQL needs the `hub` extra, which is not installed."
-        raise SelftuneError("MISSING_EXTRA", message, "Run `pip install 'selftune[hub]'`.")
+        raise SelftuneError("MISSING_EXTRA", message, "In a checkout of selftune, run `pip install '.[hub]'`.")
     return sql.create_engine(url, connect_args={"connect_timeout": 5}, pool_pre_ping=True, hide_parameters=True)
 
 
