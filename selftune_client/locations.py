@@ -42,4 +42,5 @@ def refusal_path(state: Path) -> Path:
 
 def build() -> str:
     """The version, then the time of install, so that a reinstall from a newer commit counts as an upgrade."""
-    return f"{__version__}.{int(os.stat(__file__).st_mtime)}"
+    # The folder's time, since uv links a file that has not changed from its cache, old time and all.
+    return f"{__version__}.{int(Path(__file__).parent.stat().st_mtime)}"
