@@ -76,6 +76,14 @@ def build_app(command: str = "") -> typer.Typer:
     return adopt(app)
 
 
+def _in_terms_of_flags(failure: Failure, words: list[str]) -> Failure:
+    """The daemon names the field of the request that it refused, but the user typed a flag."""
+    field, _, complaint = failure.message.partition(": ")
+    if failure.code != "INVALID_FLAG" or not any(word.partition("=")[0] == f"--{field}" for word in words):
+        return failure
+    return Failure(failure.code, f"--{field}: {complaint.replace('Input should', 'it should')}", failure.suggestion)
+
+
 def run(words: list[str]) -> int:
     if words and words[0] in _MOVED_LAST:
         words = [*words[1:], _MOVED_LAST[words[0]]]
@@ -84,7 +92,7 @@ def run(words: list[str]) -> int:
         sys.stdout.flush()
         return code if isinstance(code, int) else 0
     except Failure as error:
-        failure = error
+        failure = _in_terms_of_flags(error, words)
     except (KeyboardInterrupt, typer.Abort):
         return _INTERRUPTED
     except typer.TyperException as error:  # its own exit code would be 2, which to an agent means "block"

@@ -11,7 +11,7 @@ from selftune_client.render import paint, wrapped
 AnyCommand = TyperCommand | TyperGroup
 
 _EXAMPLE = "Example: "
-_COMMAND_COLUMN, _FLAG_COLUMN = 12, 24
+_COMMAND_COLUMN, _FLAG_COLUMN = 13, 24
 
 
 def prose(command: AnyCommand) -> str:

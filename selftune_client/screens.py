@@ -70,5 +70,5 @@ def next_to_diff(newest_proposal: str, more: bool) -> None:
 
 
 def spell_tally(tally: dict[str, int]) -> str:
-    history = f"{counted(tally['prompts'], 'prompt')} and {counted(tally['uses'], 'skill use')}"
-    return f"{counted(tally['sessions'], 'session')}, {history}, and {counted(tally['proposals'], 'evolution')}"
+    history = f"{counted(tally['prompts'], 'prompt')}, {counted(tally['uses'], 'skill use')}"
+    return f"{counted(tally['sessions'], 'session')}, {history} and {counted(tally['proposals'], 'evolution')}"

@@ -93,7 +93,7 @@ def list_entries(kind: Format = None, platform: Platform = None, as_json: AsJson
 
 @group.command()
 def remove(kind: Format = None, platform: Platform = None, dry_run: DryRun = False, as_json: AsJson = False) -> None:
-    """Remove the service, cron line and OpenClaw job, or one of them.
+    """Remove the service, cron line and OpenClaw job, or just one.
 
     Example: selftune schedule remove --format cron
     """

@@ -10,7 +10,7 @@ from selftune_client.screens import print_bill
 
 app = typer.Typer()
 
-_ATTENTION_SHOWN = 10
+_ITEMS_SHOWN = 10
 _MARKS = {"critical": ("!", "red"), "warning": ("!", "yellow"), "info": ("-", "dim")}
 
 
@@ -37,18 +37,23 @@ def _describe_status(report: dict[str, Any]) -> None:
     print_if_behind(report)
     if attention := report["attention"]:
         say(f"\n{paint('Needs attention', 'bold')}")
-        for item in attention[:_ATTENTION_SHOWN]:
+        for item in attention[:_ITEMS_SHOWN]:
             line = wrapped(f"{paint(*_MARKS[item['severity']])} {item['message']}", indent=2)
             say_beside(line, paint(item["command"], "cyan"), indent=2)
-        if len(attention) > _ATTENTION_SHOWN:
-            say(f"… and {len(attention) - _ATTENTION_SHOWN} more, which --json lists.")
+        _say_how_many_more(attention)
     if report["watching"]:
         say(f"\n{paint('Under watch', 'bold')}")
-        for it in report["watching"]:
+        for it in report["watching"][:_ITEMS_SHOWN]:
             say(f"- {it['skill']}, deployed {ago(it['deployed_at'])}. {it['summary']}".rstrip(), indent=2)
+        _say_how_many_more(report["watching"])
     print()
     print_bill(report["bill"])
     next_step(attention[0]["command"] if attention else "selftune skills")
+
+
+def _say_how_many_more(items: list[Any]) -> None:
+    if len(items) > _ITEMS_SHOWN:
+        say(f"… and {len(items) - _ITEMS_SHOWN} more, which --json lists.")
 
 
 def _describe_last(report: dict[str, Any]) -> None:

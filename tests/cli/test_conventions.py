@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -6,7 +7,7 @@ import pytest
 import typer
 
 from selftune_client import help as manual
-from selftune_client import render
+from selftune_client import locations, render
 from selftune_client.cli import COMMAND_MODULES, build_app, run
 from tests.cli.references import root_command, walk
 from tests.cli.terminal import on_terminal
@@ -27,7 +28,7 @@ def test_each_command_has_short_help_an_example_and_json(narrow):
         assert "\nExamples\n  selftune " in text, path
         assert all(meaning for _, meaning in manual.parameters(command)), path
         if path != "selftune":
-            assert len(manual.summary(command)) <= 64, path
+            assert len(manual.summary(command)) <= 63, path
             runs = getattr(command, "invoke_without_command", True) and path != "selftune hook"
             assert any("--json" in it.opts for it in command.params) == runs, path
     assert "Commands" not in manual.panels(COMMANDS["selftune"])
@@ -87,6 +88,7 @@ def test_screens_fit_end_with_a_next_step_and_carry_no_escapes(box):
         assert not set(screen) & set("\x1b\x9b\x07\u202e"), line
         assert max(map(len, screen.splitlines())) <= 80, screen
         assert screen.split("\n\n")[-1].startswith("Next: selftune "), line
+    assert box.error("misses", "--limit", "0")["message"].startswith("--limit: it should be")
     assert "Under watch\n- pptx, deployed just now" in box.text("status")
     assert "\x1b[36mselftune " in on_terminal(box, "status")
     assert "not enough data" in on_terminal(box, "watch", "--skill", "pptx")
@@ -106,6 +108,15 @@ def test_completion_offers_plain_names_and_never_starts_the_daemon(box):
     box.text("daemon", "start")
     assert offered("selftune evolve --skill p") == ["pptx"]
     assert offered("selftune config set budget.daily_c") == ["budget.daily_calls"]
+
+
+def test_a_reinstall_is_a_newer_build_even_if_a_file_keeps_its_old_time(tmp_path, monkeypatch):
+    module = tmp_path / "locations.py"
+    module.touch()
+    monkeypatch.setattr(locations, "__file__", str(module))
+    os.utime(module, (5, 5))
+    os.utime(tmp_path, (9, 9))
+    assert locations.build().endswith(".9")
 
 
 def test_a_quick_command_imports_no_renderer(box):
