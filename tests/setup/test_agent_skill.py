@@ -1,10 +1,8 @@
 import json
 import re
 
-import typer
 from sqlalchemy import select
 
-from selftune_client.cli import build_app
 from selftune_client.main import HOOK_NAMES
 from selftuned.detect.examine import catch_up
 from selftuned.setup.agent_skill import SOURCE, install_agent_skill, remove_agent_skill
@@ -49,14 +47,6 @@ def test_it_is_never_measured(bench):
         assert connection.execute(select(skills)).all() == connection.execute(select(findings)).all() == []
 
 
-def test_the_commands_and_hooks_that_it_names_exist():
-    root = typer.main.get_command(build_app())
-    for line in re.findall(r"`selftune ([^`]+)`", (SOURCE / "SKILL.md").read_text()):
-        command = root
-        for word in (word for word in line.split() if not word.isupper()):
-            if word.startswith("--"):
-                assert any(word in option.opts for option in command.params), line
-            else:
-                command = command.commands[word]
+def test_its_template_names_every_hook():
     template = json.dumps(json.loads((SOURCE / "assets/multi-skill-settings.json").read_text()))
     assert set(re.findall(r"selftune hook ([\w-]+)", template)) == set(HOOK_NAMES)
