@@ -14,9 +14,10 @@ from selftuned.detect.examine import catch_up
 from selftuned.evaluate import synthetic
 from selftuned.evaluate.cases import Case, EvalSet
 from selftuned.evaluate.gate import MAX_PAIRS
-from selftuned.evaluate.set_files import FOLDER, Entry, read_cases, write_entries
+from selftuned.evaluate.set_files import FOLDER, Entry, read_cases
 from selftuned.evaluate.sets import BUILD_CALLS, CONFIRM_CALLS, build_set, choose_stage, real_cases
 from selftuned.evaluate.split import split
+from selftuned.ingest.quotes import write_entries
 from selftuned.models.calls import Models
 from selftuned.runtime.claims import Claims
 from selftuned.runtime.work import Work
@@ -73,7 +74,7 @@ def generate_eval_set(work: Work, request: GenerateRequest) -> Generated:
     cases = own + [case for case in cases if all(case.key != it.key for it in own)]
     entries = [Entry.of(case, runtime.now()) for case in cases]
     if not request.dry_run:
-        write_entries(path, entries)
+        write_entries(path, [entry.model_dump(mode="json") for entry in entries])
     return Generated(
         skill=skill.name,
         agent=stage.agent,

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -11,7 +10,6 @@ from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
 from selftuned.base.clock import from_iso
 from selftuned.base.errors import SelftuneError
-from selftuned.base.files import write_file
 from selftuned.base.secrets import mask_secrets
 from selftuned.base.views import View
 from selftuned.detect.taxonomy import classify
@@ -76,11 +74,6 @@ def read_cases(path: Path, skill_name: str) -> list[Case]:
     return list(cases.values())
 
 
-def write_entries(path: Path, entries: Sequence[Entry]) -> None:
-    text = json.dumps([entry.model_dump(mode="json") for entry in entries], indent=2, ensure_ascii=False)
-    write_file(path, f"{text}\n".encode(errors="replace"))
-
-
 def _entries(path: Path) -> list[Any]:
     if not path.is_file():
         raise SelftuneError("FILE_NOT_FOUND", f"There is no file at {path}.", "Run `selftune eval generate`.")
@@ -104,7 +97,10 @@ def _case(given: _Given, skill_name: str) -> Case:
     labelled = needed and given.invocation_type in ("explicit", "implicit", "contextual")
     kind = str(given.invocation_type) if labelled else classify(text, skill_name, needed)
     origin = _ORIGINS.get(given.origin or "", "synthetic" if given.source == "synthetic" else "file")
-    if origin != "synthetic" and needed != (origin in POSITIVE_ORIGINS):  # the user changed the answer
+    was_needed = origin in POSITIVE_ORIGINS
+    if origin == "synthetic":
+        was_needed = given.invocation_type != "negative" if given.invocation_type else needed
+    if needed != was_needed:  # the user changed the answer
         origin = "file"
     held_out = {"train": False, "held_out": True}.get(given.split or "")
     at = None

@@ -126,3 +126,15 @@ def test_a_bad_file_is_refused_with_its_fault(tmp_path, text, fault):
     (tmp_path / "set.json").write_text(text)
     with pytest.raises(SelftuneError, match=fault):
         read_cases(tmp_path / "set.json", "pptx")
+
+
+def test_a_corrected_synthetic_entry_survives_generating_again(bench):
+    bench.add_skill("pptx", VAGUE, BODY)
+    StandInAgent().install(bench)
+    file = Path(generate(bench, synthetic=True).path)
+    first, *rest = json.loads(file.read_text())
+    file.write_text(json.dumps([first | {"should_trigger": False}, *rest]))
+
+    again = generate(bench, synthetic=True).entries
+
+    assert [it.should_trigger for it in again if it.query == first["query"]] == [False]
