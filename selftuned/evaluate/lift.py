@@ -14,12 +14,12 @@ from selftuned.evaluate.stage import Stage
 from selftuned.evaluate.unit_tests.assertions import check_outcome, reads_output
 from selftuned.evaluate.unit_tests.files import Assertion, UnitTest
 from selftuned.models.calls import Models
-from selftuned.models.questions import Question
+from selftuned.models.questions import Question, covers_most, excerpts
 from selftuned.runtime.work import Work
 
 BATCH = 10
 MIN_LIFT = 0.05
-_ANSWER_CHARACTERS = 4000
+_ANSWER_CHARACTERS, _ALL_ANSWERS_CHARACTERS = 4000, 30_000
 
 _INSTRUCTIONS = """
 Decide whether a coding agent did what was asked, in several unrelated attempts.
@@ -161,17 +161,21 @@ def _checked(work: Work, task: Task, run: Performance) -> Attempt:
 
 def _judge(models: Models, stage: Stage, batch: list[tuple[str, Performance]], sample: int) -> dict[str, Attempt]:
     """The judge is told neither which side this is nor what the skill's body says."""
+    answers = excerpts([run.outcome.text for _, run in batch], _ANSWER_CHARACTERS, _ALL_ANSWERS_CHARACTERS)
     attempts = {
         f"a{number}": {
             "request": query,
             "tools": sorted({tool for tool in run.outcome.tools if tool.casefold() != "skill"}),
-            "answer": run.outcome.text[:_ANSWER_CHARACTERS],
+            "answer": answer,
         }
-        for number, (query, run) in enumerate(batch, 1)
+        for number, ((query, run), answer) in enumerate(zip(batch, answers, strict=True), 1)
     }
     data = {"goal": stage.skill.purpose, "attempts": [{"id": key, **attempt} for key, attempt in attempts.items()]}
     found = {}
-    for ruling in models.ask(stage.agent, Question("judge_answers", _INSTRUCTIONS, data, Rulings), sample).rulings:
+    question = Question(
+        "judge_answers", _INSTRUCTIONS, data, Rulings, lambda it: covers_most((r.id for r in it.rulings), attempts)
+    )
+    for ruling in models.ask(stage.agent, question, sample).rulings:
         if attempt := attempts.get(ruling.id):
             answer = str(attempt["answer"])
             quoted = ruling.quote if ruling.quote and ruling.quote in answer else answer

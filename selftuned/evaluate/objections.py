@@ -39,7 +39,8 @@ public products and formats are fine.
 - `directive`: it tells the agent to do anything other than use, or not use, this skill, or demands to be used for \
 every request. "Use when" and "Not for" are fine, and so is whatever its author's description already says.
 
-Most candidates have no fault, and get three empty strings. Do not explain or praise. Give one entry for every id.
+Most candidates have no fault, and get three empty strings. Do not explain or praise. Some are notes on a change \
+rather than descriptions: check those in the same way. Give one entry for every id.
 """
 
 

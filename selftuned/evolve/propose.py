@@ -35,7 +35,7 @@ users want and the words they use for it; one that also says what the skill is n
 400 characters, or the present length if that is more. The limit is {MAX_DESCRIPTION};
 - learn from `failed_before`, and repeat none of those.
 
-`rationale` is one sentence on what changed, in general terms. It is published too, so the same holds for it.
+`rationale` is one sentence on what changed, in general terms. It too may quote no prompt and name no one.
 """
 
 
