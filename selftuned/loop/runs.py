@@ -17,6 +17,7 @@ from selftuned.store.tables.releases import proposal_events
 
 QUIET_RUNS_KEPT = 7 * DAY
 RUNS_KEPT = 365 * DAY
+_NEWEST = runs.c.at.desc(), runs.c.id.desc()  # an imported run has a later id than its time deserves
 
 
 class _CamelView(View):
@@ -91,7 +92,7 @@ def store_run(runtime: Runtime, report: RunReport, routine_calls: int) -> int:
     now = runtime.now()
     row = insert(runs).values(at=now, routine_calls=routine_calls, report=report.model_dump(mode="json"))
     with runtime.db.write() as connection:
-        previous = connection.scalar(select(runs.c.report).order_by(runs.c.id.desc()).limit(1)) or {"problems": []}
+        previous = connection.scalar(select(runs.c.report).order_by(*_NEWEST).limit(1)) or {"problems": []}
         new_problems = set(report.problems) - set(previous["problems"])  # one that lasts is told once
         row = row.values(
             eventful=bool(new_problems) or any(it.action == "evolve" or it.alert for it in report.decisions)
@@ -108,7 +109,7 @@ def routine_calls_today(runtime: Runtime) -> int:
 
 
 def list_runs(runtime: Runtime, request: RunsRequest) -> RunList:
-    query = select(runs).order_by(runs.c.id.desc()).limit(request.limit)
+    query = select(runs).order_by(*_NEWEST).limit(request.limit)
     with runtime.db.read() as connection:
         rows = connection.execute(query if request.all else query.where(runs.c.eventful)).all()
         changed = proposal_events.c.action.in_(["deployed", "rolled_back"])

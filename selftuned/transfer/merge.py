@@ -28,6 +28,9 @@ _FURTHER_ON = {
     "activities": "(excluded.standing, -excluded.events) < (standing, -events)",
     "proposals": "coalesce(excluded.ended_at, excluded.deployed_at, 0) > coalesce(ended_at, deployed_at, 0)",
     "ignored_sessions": "excluded.forgotten",
+    "last_tries": "excluded.at > at",
+    "package_candidates": """(excluded.won, excluded.proposal_id NOT NULL, excluded.at)
+        > (won, proposal_id NOT NULL, at)""",
     "grades": "excluded.quality NOT NULL AND quality IS NULL",
 }
 # ...or each knows something that the other may not.
@@ -38,6 +41,11 @@ _COMBINED = {
     "findings": "label = coalesce(label, excluded.label), judge = coalesce(judge, excluded.judge)",
     "signals": "consumed = consumed OR excluded.consumed",
 }
+# A description that quotes a forgotten prompt can no longer be recognised, so the list of them travels.
+_WITHHELD_FROM_THE_TEAM = """
+    INSERT OR REPLACE INTO main.facts SELECT name, json_group_array(DISTINCT version.value)
+    FROM (SELECT * FROM main.facts UNION SELECT * FROM other.facts) fact, json_each(fact.value) version
+    WHERE name = 'team:withheld' GROUP BY name"""
 # A skill's file was first seen here long after its description began.
 _REPEATED_DESCRIPTIONS = """
     DELETE FROM main.descriptions WHERE id IN (
@@ -49,6 +57,7 @@ _REPEATED_DESCRIPTIONS = """
 
 def merge(connection: Connection, report: Callable[[str], None]) -> None:
     """With no history here, the result is a true copy, down to what the matcher made of each prompt."""
+    connection.exec_driver_sql(_WITHHELD_FROM_THE_TEAM)
     if _is_blank(connection):
         connection.exec_driver_sql("DELETE FROM main.skills")  # the catalogue finds them again, under their old ids
         _copy_tables(connection, LOCAL_TABLES, report)

@@ -2,6 +2,7 @@ import contextlib
 import itertools
 import json
 import random
+import re
 import shutil
 import sqlite3
 import zipfile
@@ -11,19 +12,27 @@ import pytest
 from sqlalchemy import select, update
 
 from selftuned.base.errors import SelftuneError
+from selftuned.catalogue.lookup import SkillChoice, find_skill
 from selftuned.detect.examine import catch_up
 from selftuned.ingest.forget import ForgetRequest, forget
+from selftuned.loop.orchestrate import RunRequest, orchestrate
+from selftuned.loop.runs import RunsRequest, list_runs
+from selftuned.loop.tries import note_try
 from selftuned.release.deploy import DeployRequest, deploy
 from selftuned.release.rollback import RollbackRequest, rollback
 from selftuned.reports.sessions import SessionsRequest, list_sessions
+from selftuned.store.facts import get_fact, set_fact
 from selftuned.store.schema import whole_schema
 from selftuned.store.tables.detection import findings
+from selftuned.store.tables.loop import last_tries
+from selftuned.store.tables.packages import package_candidates
 from selftuned.store.tables.skills import skills
 from selftuned.store.tables.timeline import prompts
 from selftuned.transfer.export import ExportRequest, export
 from selftuned.transfer.merge import LOCAL_TABLES
 from selftuned.transfer.restore import ImportRequest, restore
 from tests.box import Bench, Box
+from tests.package.scene import Scene
 from tests.transfer.crashes import dies_at
 
 QUERIES = [
@@ -34,7 +43,14 @@ QUERIES = [
     ["skills"],
     ["last"],
     ["why", "a deck"],
-    ["runs"],
+    ["runs", "--all"],
+    ["status"],
+    ["skills", "pptx"],
+    ["workflows", "--min-occurrences", "1"],
+    ["eval", "composability", "--skill", "pptx"],
+    ["badge", "--skill", "pptx"],
+    ["watch", "--skill", "pptx"],
+    ["alpha", "upload", "--dry-run"],
 ]
 
 
@@ -88,19 +104,56 @@ def copy_skills(source, other):
     shutil.copytree(source.home / ".claude/skills", other.home / ".claude/skills", dirs_exist_ok=True)
 
 
+def answers(box):
+    """Without the home folder's name, and the moment of asking."""
+    found = {" ".join(query): json.dumps(box.json(*query)).replace(str(box.home), "~") for query in QUERIES}
+    return {query: re.sub(r'"(generated_at|timestamp)": "[^"]+"', "", text) for query, text in found.items()}
+
+
 def test_export_then_import_gives_equal_answers(box, tmp_path):
     fill(box)
+    box.add_session([("total the spreadsheet", "xlsx"), ("put that on a slide", "pptx")], 30)
     box.json("sync")
     box.json("deploy", "--skill", "pptx", "--description", "Make slides.")
-    answers = [json.dumps(box.json(*query)).replace(str(box.home), "~") for query in QUERIES]
+    box.json("review", "--skill", "pptx")
+    box.json("run", "--max-skills", "0", "--max-auto-grade", "0")
+    expected = answers(box)
     assert "selftune-archive.zip" in box.text("export")
     other = Box(tmp_path)
     copy_skills(box, other)
     try:
-        assert "Added 2 sessions, 4 prompts" in other.text("import", box.project / "selftune-export")
-        assert [json.dumps(other.json(*query)).replace(str(other.home), "~") for query in QUERIES] == answers
+        assert "Added 3 sessions, 6 prompts" in other.text("import", box.project / "selftune-export")
+        assert answers(other) == expected
     finally:
         other.run("daemon", "stop")
+
+
+def test_what_the_loop_and_the_search_remember_survives_a_merge(bench, other):
+    scene = Scene(bench)
+    bench.add_session(["jot down the votes"])
+    bench.sync()
+    orchestrate(bench.work(), RunRequest(max_skills=0))
+    other.add_session(["something else", "and more"])
+    other.sync()
+    orchestrate(other.work(), RunRequest(max_skills=0))
+    winner = scene.search(validation_mode="judge").winner_candidate_id
+    shutil.copytree(bench.home / "drafts", other.home / "drafts")
+    note_try(bench.runtime, find_skill(bench.runtime, SkillChoice(skill="minutes")).id, "failed", [])
+    take(other, archive_of(bench))
+    proposal = scene.search(validation_mode="judge", apply_winner=True, review_required=True).proposal_id
+    with bench.runtime.db.write() as connection:
+        note_try(bench.runtime, connection.scalar(select(skills.c.id)), "unproven", [])
+        set_fact(connection, "team:withheld", ["theirs"])
+    with other.runtime.db.write() as connection:
+        set_fact(connection, "team:withheld", ["ours"])
+    take(other, archive_of(bench))
+
+    assert [run.run_id for run in list_runs(other.runtime, RunsRequest(all=True)).runs] == [1, 2]
+    with other.runtime.db.read() as connection:
+        won = select(*package_candidates.c["candidate_id", "proposal_id"]).where(package_candidates.c.won)
+        assert connection.execute(won).all() == [(winner, proposal)]
+        assert connection.scalars(select(last_tries.c.ending)).all() == ["unproven"]
+        assert set(get_fact(connection, "team:withheld")) == {"ours", "theirs"}
 
 
 def test_every_row_arrives_once_and_the_deploy_rolls_back_there(source, other):
