@@ -139,6 +139,7 @@ def _describe_init(report: dict[str, Any]) -> None:
     if moved := report["moved_in"]:
         say(f"Moved in from the TypeScript selftune: {spell_tally(moved['found'])}.")
         say(f"An untouched copy of its data is in {home_relative(moved['untouched_copy'])}.")
+        say("Only the copy has its grades, token counts, losing candidates, package searches and settings.")
         for schedule in moved["schedules"]:
             say(f"Removed its schedule: {home_relative(schedule)}")
         warn(*moved["warnings"])

@@ -50,7 +50,7 @@ class Decision(_CamelView):
 class RunSummary(_CamelView):
     run_id: int | None = Field(None, description="A dry run is not stored, and has none.")
     timestamp: datetime
-    started_by: Literal["user", "schedule", "correction"]
+    started_by: Literal["user", "schedule", "correction", "typescript"]
     dry_run: bool
     approval_mode: Literal["auto", "review"]
     finished: bool = False

@@ -22,6 +22,7 @@ LOGS = {
     "session_telemetry": "session_telemetry_log.jsonl",
     "evolution_audit": "evolution_audit_log.jsonl",
     "evolution_evidence": "evolution_evidence_log.jsonl",
+    "orchestrate_runs": "orchestrate_runs.jsonl",
 }
 
 
@@ -34,6 +35,11 @@ def write_old_home(home, transcripts=True, repaired=True, database=True):
         if not transcripts:
             path.unlink()
     first = _log_evolutions(home, tables)
+    actions = json.dumps([{"skill": "pptx", "action": "evolve", "reason": "status=WARNING", "deployed": True}])
+    run = {"run_id": "run_1", "approval_mode": "auto", "evolved": 1, "deployed": 1, "skill_actions_json": actions}
+    tables["orchestrate_runs"] += [
+        {**run, "timestamp": to_iso(home.clock() - 3600 - it), "dry_run": it} for it in (0, 1)
+    ]
     (home.state / "memory").mkdir(parents=True, exist_ok=True)
     (home.state / "memory/decisions.md").write_text(NOTES)
     (home.state / "dashboard-action-events.jsonl").write_text('{"chunk": "rename the helper"}\n')

@@ -10,6 +10,7 @@ from sqlalchemy import select
 
 from selftuned.base.errors import SelftuneError
 from selftuned.ingest.forget import ForgetRequest, forget
+from selftuned.loop.runs import RunsRequest, list_runs, show_run
 from selftuned.release.history import HistoryRequest, history
 from selftuned.release.rollback import RollbackRequest, rollback
 from selftuned.reports.sessions import SessionsRequest, list_sessions
@@ -78,6 +79,8 @@ def test_everything_opens_and_the_live_deploy_rolls_back(old, move, transcripts,
         ("xlsx", "deployed"),
         ("xlsx", "rolled_back"),
     ]
+    (run,) = list_runs(bench.runtime, RunsRequest()).runs
+    assert [(it.skill, it.deployed) for it in show_run(bench.runtime, run.run_id).decisions] == [("pptx", True)]
     assert rollback(bench.work(), RollbackRequest(skill="pptx")).rolled_back
     assert (old.home / ".claude/skills/pptx/SKILL.md").read_bytes() == first
     assert (old.state / "memory/earlier-decisions.md").read_text() == old_home.NOTES
@@ -190,6 +193,7 @@ def test_a_later_import_with_the_repaired_log_replaces_the_guesses(bench, tmp_pa
     write_old_home(Home(tmp_path), transcripts=False)
     for path in (tmp_path / ".selftune", tmp_path, tmp_path / ".selftune"):
         restore(bench.work(), ImportRequest(path=str(path)))
+    assert len(list_runs(bench.runtime, RunsRequest()).runs) == 1
     assert timeline(bench) == WHOLE
 
 

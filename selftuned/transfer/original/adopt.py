@@ -1,4 +1,4 @@
-"""Stores the old history and evolutions. Doing it again adds nothing."""
+"""Stores the old history, evolutions and runs. Doing it again adds nothing."""
 
 import contextlib
 import re
@@ -15,6 +15,7 @@ from selftuned.runtime.work import Work
 from selftuned.store.tables.timeline import MOVED_IN
 from selftuned.transfer.original.evolutions import add_evolution
 from selftuned.transfer.original.rows import OldData, OldRows, stored_files
+from selftuned.transfer.original.runs import add_runs
 from selftuned.transfer.original.sessions import read_session
 from selftuned.transfer.tally import Tally, tally
 
@@ -34,6 +35,7 @@ def adopt_old_data(work: Work, data: OldData) -> tuple[Tally, list[str]]:
         with releases.lock, runtime.db.write(durable=True) as connection:
             for evolution in rows.grouped("proposal"):
                 add_evolution(connection, snapshot, evolution)
+            add_runs(connection, data)
             added = tally(connection, before)
     for folder, skill, text in stored_files(data.database) if data.database else []:
         if not (path := runtime.folder / folder / (re.sub(r"[^\w.-]", "-", skill)[:100] + ".json")).exists():

@@ -42,6 +42,8 @@ _LOGS: dict[str, Kind | None] = {
     "evolution_evidence_log.jsonl": "evidence",
     "canonical_telemetry_log.jsonl": None,  # each line says
 }
+_RUN_LOGS = ("orchestrate_runs.jsonl", "orchestrate_run_log.jsonl")
+_SIGNAL_LOG = "improvement_signals.jsonl"  # only kept: detection finds the corrections again in the prompts
 _RECORD_KINDS: dict[object, Kind] = {"session": "session", "prompt": "prompt", "skill_invocation": "use"}
 _SYNONYMS = {"occurred_at": "timestamp", "started_at": "timestamp", "prompt_text": "query", "workspace_path": "cwd"}
 _OBJECT = msgspec.json.Decoder(dict[str, Any])
@@ -94,7 +96,7 @@ def is_old_database(path: Path) -> bool:
 
 
 def old_logs(folder: Path) -> list[Path]:
-    return [folder / name for name in _LOGS if (folder / name).is_file()]
+    return [folder / name for name in (*_LOGS, *_RUN_LOGS, _SIGNAL_LOG) if (folder / name).is_file()]
 
 
 def find_old_data(path: Path) -> OldData | None:
@@ -114,6 +116,15 @@ def stored_files(path: Path) -> Iterator[tuple[str, str, str]]:
                 yield folder, str(skill), str(text)
 
 
+def run_records(data: OldData) -> Iterator[dict[str, Any]]:
+    if data.database:
+        with _reading(data.database) as database:
+            if "orchestrate_runs" in _table_names(database):
+                yield from _table_rows(database, "orchestrate_runs")
+    for log in (log for log in data.logs if log.name in _RUN_LOGS):
+        yield from filter(None, _log_lines(log))
+
+
 class OldRows:
     """The rows wait in a temporary database, which is on disk but has no name, so that memory stays flat."""
 
@@ -125,7 +136,7 @@ class OldRows:
             with _reading(data.database) as database:
                 for table in sorted(_TABLES.keys() & _table_names(database)):
                     self._add(f"{data.database} ({table})", _TABLES[table], _table_rows(database, table))
-        for log in data.logs:
+        for log in (log for log in data.logs if log.name in _LOGS):
             self._add(str(log), _LOGS[log.name], _log_lines(log))
 
     def close(self) -> None:

@@ -15,7 +15,7 @@ const TASKS = {
   watch: "Check live changes",
   backup: "Back up the database",
 };
-const STARTERS = { user: "Started by you", schedule: "On schedule", correction: "After your correction" };
+const STARTERS = { typescript: "The TypeScript selftune", user: "Started by you", schedule: "On schedule", correction: "After your correction" };
 
 export const activity = {
   title: () => "Activity",
