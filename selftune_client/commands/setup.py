@@ -148,6 +148,8 @@ def _describe_init(report: dict[str, Any]) -> None:
         say(f"{paint(agent['title'], 'bold')}: hooks", f"installed in {files}" if files else "already in place")
         if agent["next_step"]:
             warn(f"  {agent['next_step']}")
+    for path in report["agent_skill"]["retired"]:
+        say(f"Moved {home_relative(path)}, which taught the old commands, to typescript-copy in selftune's folder.")
     if any(edit["action"] == "create" for edit in report["agent_skill"]["changes"]):
         say(f'{paint("Agent skill", "bold")}: installed. Ask your agent "how are my skills doing?"')
     for path in report["agent_skill"]["kept"]:

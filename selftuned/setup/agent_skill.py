@@ -10,6 +10,7 @@ from selftuned.base.views import View
 from selftuned.catalogue.catalogue import OWN_SKILL
 from selftuned.runtime.context import Runtime
 from selftuned.setup.edits import FileEdit, apply_edits
+from selftuned.setup.old_skill import retire_old_skill
 from selftuned.store.facts import get_fact, set_fact
 
 SOURCE = bundled("deploy/skill")
@@ -19,10 +20,11 @@ _WRITTEN = "agent_skill_files"  # by path, the digest of what we wrote there
 class AgentSkill(View):
     changes: list[FileEdit] = []
     kept: list[str] = []  # files that selftune did not write, or that were edited since
+    retired: list[str] = []  # the TypeScript selftune's, now in the copy of its data
 
 
 def install_agent_skill(runtime: Runtime, agents: list[Agent]) -> AgentSkill:
-    done, written = AgentSkill(), _written(runtime)
+    done, written = AgentSkill(retired=retire_old_skill(runtime)), _written(runtime)
     for agent in agents:
         folder = agent.home / "skills" / OWN_SKILL
         # Some agents read each other's folders, and would list a second copy too.

@@ -254,3 +254,20 @@ def test_a_description_is_repaired_without_any_record_of_it(bench, field, times)
     path = bench.add_skill("pdf", "x")
     corrupt(path, f"---\nname: pdf\ndescription: {field}\n---\n\n# pdf\n", times)
     assert repair(bench.runtime, RepairRequest(skill="pdf")).description == "Reads PDFs. Use when: forms"
+
+
+def test_the_old_agent_skill_gives_way_to_ours(old, move):
+    write_old_home(old)
+    shared = old.add_skill("selftune", "The old one.", root=".agents/skills").parent
+    (shared / "Workflows").mkdir()
+    (shared / "Workflows/Evolve.md").write_text("selftune evolve --pareto")
+    (old.home / ".claude/skills/selftune").symlink_to("../../.agents/skills/selftune")
+    (agents := old.home / ".claude/agents").mkdir()
+    (agents / "diagnosis-analyst.md").write_text("Run selftune eval generate --stats.")
+    (agents / "pattern-analyst.md").write_text("My own.")
+    before = files_in(shared)
+    move()
+    assert not shared.exists()
+    assert files_in(old.state / "typescript-copy/.claude/skills/selftune") == before
+    assert "The old one." not in (old.home / ".claude/skills/selftune/SKILL.md").read_text()
+    assert list(files_in(agents)) == ["pattern-analyst.md"]
