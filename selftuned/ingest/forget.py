@@ -37,7 +37,7 @@ class Forgotten(View):
     dry_run: bool
     sessions: int
     prompts: int
-    still_in: list[str] = Field([], description="Copies that are yours to delete: exports, and data that was moved in.")
+    still_in: list[str] = Field([], description="Copies that are yours to delete: exports, and the old logs.")
 
 
 def forget(runtime: Runtime, request: ForgetRequest) -> Forgotten:

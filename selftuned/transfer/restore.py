@@ -28,6 +28,7 @@ from selftuned.transfer.original.adopt import adopt_old_data
 from selftuned.transfer.original.eval_sets import correct_eval_sets
 from selftuned.transfer.original.keepsake import COPY
 from selftuned.transfer.original.rows import find_old_data
+from selftuned.transfer.original.scrubbing import scrub_copy
 from selftuned.transfer.scratch import Scratch
 from selftuned.transfer.settings import adopt_settings
 from selftuned.transfer.tally import Tally, tally
@@ -74,6 +75,7 @@ def restore(work: Work, request: ImportRequest) -> Imported:
         added, forgotten = _merge(work, scratch / DATABASE, source)
         if forgotten:
             drop_copies(runtime)
+            scrub_copy(runtime)
         result = Imported(source=str(source), added=added, left_out=left_out, forgotten=forgotten)
         _place_files(runtime, scratch, result)
     wanted = {key: relocated(value, moves) for key, value in manifest.settings.items()}

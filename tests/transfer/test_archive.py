@@ -107,7 +107,7 @@ def copy_skills(source, other):
 def answers(box):
     """Without the home folder's name, and the moment of asking."""
     found = {" ".join(query): json.dumps(box.json(*query)).replace(str(box.home), "~") for query in QUERIES}
-    return {query: re.sub(r'"(generated_at|timestamp)": "[^"]+"', "", text) for query, text in found.items()}
+    return {query: re.sub(r'"(generated_at|timestamp|start)": "[^"]+"', "", text) for query, text in found.items()}
 
 
 def test_export_then_import_gives_equal_answers(box, tmp_path):

@@ -4,6 +4,7 @@ import json
 import shutil
 import sqlite3
 import textwrap
+from datetime import UTC, datetime
 
 import pytest
 from sqlalchemy import select
@@ -20,6 +21,7 @@ from selftuned.setup.move_in import move_database_in
 from selftuned.store.database import identify
 from selftuned.store.tables.detection import findings
 from selftuned.transfer.original.damage import RepairRequest, repair
+from selftuned.transfer.original.scrubbing import forget_everywhere
 from selftuned.transfer.restore import ImportRequest, restore
 from tests.box import Bench, Home
 from tests.transfer import old_home
@@ -103,9 +105,9 @@ def test_only_init_touches_the_old_database(box):
     settings = (box.home / ".claude/settings.json").read_text()
     assert "run-hook" not in settings
     assert "my-own-hook" in settings
-    assert "~/.selftune/typescript-copy" in box.text("forget", "--session", "deck")
+    assert "typescript-copy" not in box.text("forget", "--session", "deck")
     ours = {name: content for name, content in files_in(box.state).items() if not name.startswith("typescript-copy")}
-    assert [name for name, content in ours.items() if b"rename the helper" in content] == []
+    assert [name for name, content in files_in(box.state).items() if b"rename the helper" in content] == []
     assert [name for name, content in ours.items() if old_home.SECRET.encode() in content] == []
 
 
@@ -271,3 +273,30 @@ def test_the_old_agent_skill_gives_way_to_ours(old, move):
     assert files_in(old.state / "typescript-copy/.claude/skills/selftune") == before
     assert "The old one." not in (old.home / ".claude/skills/selftune/SKILL.md").read_text()
     assert list(files_in(agents)) == ["pattern-analyst.md"]
+
+
+@pytest.mark.parametrize("database", [True, False])
+@pytest.mark.parametrize("what", ["session", "before"])
+def test_forgetting_reaches_the_copy_and_leaves_the_rest_of_it(old, move, tmp_path, database, what):
+    write_old_home(old, transcripts=False, database=database)
+    quoting = [{"query": text, "should_trigger": True} for text in (TABLE[1], DECK[0])]
+    (old.state / "eval-sets/xlsx.json").write_text(json.dumps(quoting))
+    bench, _ = move()
+    choice = {"session": "table", "before": datetime.fromtimestamp(bench.clock() - 50.5 * 3600, UTC)}[what]
+    copy = old.state / "typescript-copy"
+    assert str(copy) not in forget_everywhere(bench.runtime, ForgetRequest(**{what: choice})).still_in
+    traces = (b"pivot table of", old_home.SECRET.encode(), b"agent-table")
+    assert [name for name, content in files_in(old.state).items() if any(it in content for it in traces)] == []
+    assert json.loads((copy / ".selftune/eval-sets/xlsx.json").read_text()) == quoting[1:]
+    other = Bench(tmp_path)
+    with contextlib.closing(other.runtime):
+        assert restore(other.work(), ImportRequest(path=str(copy))).added.proposals == 2
+        assert timeline(other) == {"deck": WHOLE["deck"]}
+
+
+def test_a_copy_that_cannot_be_scrubbed_is_named(old, move):
+    write_old_home(old)
+    bench, _ = move()
+    copy = old.state / "typescript-copy"
+    (copy / ".selftune/eval-sets/pptx.json").write_text('[{"query": "cut sho')
+    assert str(copy) in forget_everywhere(bench.runtime, ForgetRequest(session="deck")).still_in

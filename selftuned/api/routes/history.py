@@ -3,9 +3,10 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from selftuned.api.calling import CurrentRuntime, RunJob, job_route
-from selftuned.ingest.forget import ForgetRequest, Forgotten, forget
+from selftuned.ingest.forget import ForgetRequest, Forgotten
 from selftuned.ingest.sync import SyncReport, SyncRequest, sync
 from selftuned.reports.sessions import SessionList, SessionsRequest, list_sessions
+from selftuned.transfer.original.scrubbing import forget_everywhere
 
 router = APIRouter(tags=["history"])
 
@@ -22,4 +23,4 @@ def get_sessions(runtime: CurrentRuntime, request: Annotated[SessionsRequest, Qu
 
 @router.post("/forget")
 def post_forget(runtime: CurrentRuntime, request: ForgetRequest) -> Forgotten:
-    return forget(runtime, request)
+    return forget_everywhere(runtime, request)

@@ -14,7 +14,8 @@ _OLD_STATE = (
     *(f"{folder}/**/*" for folder in ("memory", "eval-sets", "unit-tests", "grading", "contributions", "package-*")),
 )
 # They quote prompts, and nothing reads them any more.
-_SPENT = ("*-state-*.json", "dashboard-action-events.jsonl", "grading/result-*.json")
+WORKING_FILES = ("*-state-*.json", "dashboard-action-events.jsonl")
+_SPENT = (*WORKING_FILES, "grading/result-*.json")
 
 
 def keep_files(runtime: Runtime, paths: Iterable[Path]) -> None:
