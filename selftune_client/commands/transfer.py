@@ -13,7 +13,10 @@ app = typer.Typer()
 @app.command(rich_help_panel=DATA)
 def export(
     tables: Annotated[
-        list[str] | None, typer.Argument(metavar="LOG", help="Only these logs: queries, skills, telemetry, audit.")
+        list[str] | None,
+        typer.Argument(
+            metavar="LOG", help="Only these logs: queries, skills, telemetry, audit, evidence, signals, orchestrate."
+        ),
     ] = None,
     output: Annotated[
         str, typer.Option("--output", "-o", metavar="FOLDER", help="Where to write.")

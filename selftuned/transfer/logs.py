@@ -7,11 +7,16 @@ from typing import Any, Literal
 from sqlalchemy import ColumnElement, Connection, func, select
 
 from selftuned.base.clock import to_iso
+from selftuned.base.secrets import mask_secrets
+from selftuned.loop.runs import RunReport
+from selftuned.release import ledger
+from selftuned.store.tables.detection import signals
+from selftuned.store.tables.loop import runs
 from selftuned.store.tables.releases import proposal_events, proposals
 from selftuned.store.tables.skills import skills
 from selftuned.store.tables.timeline import activities, prompts, sessions, uses
 
-Subject = Literal["queries", "skills", "telemetry", "audit"]
+Subject = Literal["queries", "skills", "telemetry", "audit", "evidence", "signals", "orchestrate"]
 Lines = Iterator[dict[str, Any]]
 
 
@@ -85,10 +90,58 @@ def _audit(connection: Connection, since: float) -> Lines:
         }
 
 
+def _evidence(connection: Connection, since: float) -> Lines:
+    for proposal in reversed(ledger.find(connection, proposals.c.created_at >= since)):
+        file = ledger.files_of(connection, proposal)[ledger.SKILL_FILE]
+        text = ledger.description_in if proposal.kind == "description" else _whole_text
+        yield {
+            "timestamp": to_iso(proposal.created_at.timestamp()),
+            "proposal_id": proposal.id,
+            "skill_name": proposal.skill,
+            "skill_path": str(proposal.skill_path),
+            "target": proposal.kind,
+            "stage": proposal.state,
+            "rationale": proposal.rationale,
+            "details": proposal.reason,
+            "original_text": text(file.before),
+            "proposed_text": text(file.after),
+            "validation": proposal.evidence,
+        }
+
+
+def _whole_text(content: bytes | None) -> str:
+    return mask_secrets((content or b"").decode(errors="replace"))
+
+
+def _signals(connection: Connection, since: float) -> Lines:
+    query = select(signals, sessions.c.external_id, prompts.c.text, skills.c.name)
+    query = query.select_from(signals.join(prompts).join(sessions).join(skills)).where(signals.c.at >= since)
+    for row in connection.execute(query.order_by(signals.c.at)):
+        yield {
+            "timestamp": to_iso(row.at),
+            "session_id": row.external_id,
+            "query": row.text,
+            "signal_type": "correction" if row.kind == "miss" else row.kind,
+            "mentioned_skill": row.name,
+            "consumed": row.consumed,
+        }
+
+
+def _runs(connection: Connection, since: float) -> Lines:
+    for row in connection.execute(select(runs).where(runs.c.at >= since).order_by(runs.c.at)):
+        report = RunReport.model_validate(row.report)
+        fields = report.model_dump(mode="json", by_alias=False)
+        fields["skill_actions"] = fields.pop("decisions")
+        yield fields | {"run_id": row.id, "timestamp": to_iso(report.timestamp.timestamp())}
+
+
 LOGS: dict[str, tuple[Subject, Callable[[Connection, float], Lines]]] = {
     "all_queries_log.jsonl": ("queries", _queries),
     "skill_usage_log.jsonl": ("skills", _uses),
     "skill_usage_repaired.jsonl": ("skills", _repaired_uses),
     "session_telemetry_log.jsonl": ("telemetry", _telemetry),
     "evolution_audit_log.jsonl": ("audit", _audit),
+    "evolution_evidence_log.jsonl": ("evidence", _evidence),
+    "signal_log.jsonl": ("signals", _signals),
+    "orchestrate_run_log.jsonl": ("orchestrate", _runs),
 }

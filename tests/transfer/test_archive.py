@@ -263,12 +263,18 @@ def test_the_logs_have_the_original_fields_and_replace_no_file_of_the_user(sourc
     def lines(name):
         return [json.loads(line) for line in (source.home / "out" / name).read_bytes().splitlines()]
 
+    orchestrate(source.work(), RunRequest(max_skills=0))
     archive_of(source)
+    assert [it["proposed_text"] for it in lines("evolution_evidence_log.jsonl")] == [
+        "Make slides, decks and presentations."
+    ]
+    assert [(it["signal_type"], it["mentioned_skill"]) for it in lines("signal_log.jsonl")] == [("correction", "pptx")]
+    assert [(it["total_skills"], len(it["skill_actions"])) for it in lines("orchestrate_run_log.jsonl")] == [(2, 2)]
     assert [it["query"] for it in lines("all_queries_log.jsonl")] == [*texts(source)["first"], *texts(source)["second"]]
     (use,) = lines("skill_usage_log.jsonl")
     assert (use["skill_name"], use["query"], use["triggered"]) == ("pptx", "make a slide deck for the board", True)
     assert [it["skills_triggered"] for it in lines("session_telemetry_log.jsonl")] == [["pptx"], []]
-    assert [it["action"] for it in lines("evolution_audit_log.jsonl")] == ["created", "deployed"]
+    assert [it["action"] for it in lines("evolution_audit_log.jsonl")][:2] == ["created", "deployed"]
     since = datetime.fromtimestamp(source.clock() - 36_000, UTC)
     partial = export(source.work(), ExportRequest(output="~/out", tables=["queries"], since=since))
     assert (partial.archive, [log.records for log in partial.logs]) == (None, [2])
