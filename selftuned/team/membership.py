@@ -113,7 +113,7 @@ def upload(work: Work, request: UploadRequest) -> Uploaded:
         hub=link.url if link else None,
         dry_run=request.dry_run,
         skills=len({version.skill for version in payload.versions}),
-        days=len(payload.days),
+        days=len({part.day for part in payload.days}),
         deploys=len(payload.deploys),
         bytes=len(payload.model_dump_json().encode()),
         payload=payload if request.dry_run else None,

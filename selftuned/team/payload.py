@@ -35,15 +35,13 @@ def build_payload(runtime: Runtime) -> Payload:
     with runtime.db.read() as connection:
         shared = _shared_skills(runtime, connection)
         counted = _count(connection, shared, since, until, reloading)
-        marks = _day_marks(connection, since, until)
         changes = _changes(connection, shared, since)
         wordings = {wording for of_day in counted.values() for wording in of_day}
         wordings |= {(change.skill, _plain(change.description_after)) for change in changes}
         versions = _versions(connection, shared, wordings, Redactor(runtime, connection))
     _keep_withheld(runtime, versions)
     days = [
-        Day(day=day_of(day * DAY), mark=marks[day], tallies=_tallies(counted[day]))
-        for day in sorted(counted.keys() & marks.keys())
+        Day(day=day_of(day * DAY), mark=mark, tallies=_tallies(counted[day, mark])) for day, mark in sorted(counted)
     ]
     return Payload(versions=versions, days=days, deploys=[_deploy(change) for change in changes])
 
@@ -56,8 +54,8 @@ def _shared_skills(runtime: Runtime, connection: Connection) -> list[int]:
 
 def _count(
     connection: Connection, shared: list[int], since: float, until: float, reloading: list[str]
-) -> dict[int, dict[Wording, Counts]]:
-    """A prompt counts for the description that its session had loaded."""
+) -> dict[tuple[int, str], dict[Wording, Counts]]:
+    """By day and session's mark. A prompt counts for the description that its session had loaded."""
     loaded_at = case((prompts.c.agent.in_(reloading), prompts.c.at), else_=sessions.c.started_at)
     texts = select(descriptions.c.text).where(descriptions.c.skill_id == findings.c.skill_id).limit(1)
     then = texts.where(descriptions.c.since <= loaded_at).order_by(
@@ -67,6 +65,7 @@ def _count(
     text = func.coalesce(then.scalar_subquery(), first.scalar_subquery(), "").label("wording")
     kinds = (
         cast(findings.c.at / DAY, Integer).label("day"),
+        sessions.c.external_id,
         skills.c.name,
         text,
         *findings.c["loaded", "state", "cause"],
@@ -78,19 +77,10 @@ def _count(
         .where((findings.c.loaded != "") | findings.c.state.in_(["suspected", "confirmed"]))
         .group_by(*kinds)
     )
-    counted: dict[int, dict[Wording, Counts]] = defaultdict(lambda: defaultdict(Counts))
-    for day, name, description, *kind in connection.execute(query):
-        counted[day][name, _plain(description)].add(*kind)
+    counted: dict[tuple[int, str], dict[Wording, Counts]] = defaultdict(lambda: defaultdict(Counts))
+    for day, session, name, description, *kind in connection.execute(query):
+        counted[day, digest(f"{day} {session}")][name, _plain(description)].add(*kind)
     return counted
-
-
-def _day_marks(connection: Connection, since: float, until: float) -> dict[int, str]:
-    """A digest of each day's first session and moment."""
-    day = cast(prompts.c.at / DAY, Integer).label("day")
-    # SQLite takes the other columns from the row that has the minimum.
-    firsts = select(day, sessions.c.external_id, func.min(prompts.c.at).label("at")).select_from(prompts.join(sessions))
-    rows = connection.execute(firsts.where(prompts.c.at >= since, prompts.c.at < until).group_by(day))
-    return {row.day: digest(f"{row.at} {row.external_id}") for row in rows}
 
 
 def _changes(connection: Connection, shared: list[int], since: float) -> list[ledger.Version]:

@@ -46,8 +46,10 @@ class Tally(OfVersion):
 
 
 class Day(Request):
+    """One session's part of a day, so that history which two machines share can be counted once."""
+
     day: date = Field(description="In UTC.")
-    mark: Key = Field(description="The same on two machines if one imported this day from the other.")
+    mark: Key = Field(description="The same on two machines if both hold the session.")
     tallies: list[Tally]
 
 
@@ -64,7 +66,7 @@ class Payload(Request):
 
     format: Literal[1] = 1
     versions: list[SkillVersion]
-    days: list[Day] = Field(max_length=KEPT_DAYS)
+    days: list[Day]
     deploys: list[Deploy] = Field(max_length=MAX_DEPLOYS)
 
 

@@ -114,6 +114,21 @@ def test_an_export_holds_no_token_and_its_history_counts_once_on_a_new_machine(b
     assert hub.totals(token)["triggers"] == 3
 
 
+def test_a_day_on_which_both_machines_were_used_counts_once_whichever_uploads_last(bench, hub, token, tmp_path):
+    (tmp_path / "laptop").mkdir()
+    laptop, noon = Bench(tmp_path / "laptop"), bench.clock() % DAY / HOUR + 12
+    install(laptop)
+    join(laptop.runtime, JoinRequest(url=hub.url, token=token))
+    ask(laptop, (SLIDES, "pptx"), hours_ago=noon + 1)
+    ask(bench, (SLIDES, "pptx"), (SLIDES, "pptx"), hours_ago=noon)
+    send(bench)
+    restore(laptop.work(), ImportRequest(path=export(bench.work(), ExportRequest(output="~/out")).archive))
+    for machine in (laptop, bench, laptop):
+        send(machine)
+        assert hub.totals(token)["triggers"] == 3
+    laptop.runtime.close()
+
+
 def test_the_schedule_uploads_hourly_and_a_refusal_is_kept_for_status(bench, hub, token):
     def scheduled():
         started = [task.job_id for task in run_due(bench.runtime).tasks if task.name == "upload" and task.job_id]

@@ -20,15 +20,16 @@ def receive(connection: Connection, member_id: int, machine: str, payload: Paylo
     if connection.execute(select(func.count()).select_from(theirs.subquery())).scalar_one() >= MAX_MACHINES:
         remedy = "Run `selftune alpha leave` on one of them, or ask whoever runs the hub to erase and add you."
         raise SelftuneError("TOO_MANY_MACHINES", f"A member can upload from {MAX_MACHINES} machines.", remedy)
-    # History that the member moved here from another of their machines counts once.
-    for table, marked in ((counts, payload.days), (deploys, payload.deploys)):
-        moved = table.c.mark.in_([it.mark for it in marked])
-        connection.execute(delete(table).where(table.c.machine_id.in_(theirs), moved))
     added = insert(machines).values(member_id=member_id, key=machine, uploaded_at=now)
     machine_id = connection.execute(added.returning(machines.c.id)).scalar_one()
     _insert(connection, versions, machine_id, [version.model_dump() for version in payload.versions])
     _insert(connection, deploys, machine_id, [deploy.model_dump() for deploy in payload.deploys])
     _insert(connection, counts, machine_id, list(_count_rows(payload)))
+    # History that the member moved here from another of their machines counts once.
+    others = connection.scalars(theirs.where(machines.c.id != machine_id)).all()
+    for table in (counts, deploys) if others else ():
+        moved = table.c.mark.in_(select(table.c.mark).where(table.c.machine_id == machine_id).correlate(None))
+        connection.execute(delete(table).where(table.c.machine_id.in_(others), moved))
 
 
 def withdraw(connection: Connection, member_id: int, machine: str) -> None:
