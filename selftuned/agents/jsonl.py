@@ -1,5 +1,6 @@
 """Reads append-only JSON Lines transcripts from where the last read stopped, in bounded memory."""
 
+import contextlib
 import os
 import re
 import stat
@@ -51,15 +52,17 @@ def decode_leniently(decoder: msgspec.json.Decoder[Record], data: bytes) -> Reco
 def file_source(path: str, *companions: str) -> Source | None:
     """The file as a source, if it exists. Companions, such as a write-ahead log, count towards its stamp."""
     try:
-        facts = [os.stat(path), *(os.stat(other) for other in companions if os.path.exists(other))]
+        facts = os.stat(path)
+        stamp, modified = f"{facts.st_size}:{facts.st_mtime_ns}", facts.st_mtime
+        for other in map(os.stat, filter(os.path.exists, companions)):
+            stamp, modified = f"{stamp} {other.st_size}:{other.st_mtime_ns}", max(modified, other.st_mtime)
     except PermissionError:
         return Source(path, "unreadable", 0, 0)  # so that reading it reports why
     except OSError:
         return None
-    if not stat.S_ISREG(facts[0].st_mode):  # reading a pipe would never end
+    if not stat.S_ISREG(facts.st_mode):  # reading a pipe would never end
         return None
-    stamp = " ".join([f"{fact.st_size}:{fact.st_mtime_ns}" for fact in facts])
-    return Source(path, stamp, max([fact.st_mtime for fact in facts]), facts[0].st_size)
+    return Source(path, stamp, modified, facts.st_size)
 
 
 class JsonlHistory(ABC, Generic[Record, State]):
@@ -85,9 +88,14 @@ class JsonlHistory(ABC, Generic[Record, State]):
         return list(self.roots)
 
     def sources(self) -> Iterator[Source]:
-        for root in self.folders():
-            for folder, _, names in os.walk(root):
-                yield from filter(None, [self.source_at(f"{folder}/{name}") for name in names])
+        waiting = list(map(str, reversed(self.folders())))
+        while waiting:  # `os.walk` takes twice as long, and this is most of a sync that finds nothing new
+            with contextlib.suppress(OSError):
+                for entry in list(os.scandir(waiting.pop())):
+                    if entry.is_dir(follow_symlinks=False):
+                        waiting.append(entry.path)
+                    elif source := self.source_at(entry.path):
+                        yield source
 
     def source_at(self, path: str) -> Source | None:
         return file_source(path) if path.endswith(self.suffixes) else None

@@ -8,7 +8,7 @@ from concurrent.futures import Future
 from datetime import datetime
 
 from pydantic import Field
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import ColumnElement, Connection, delete, select
 
 from selftuned.agents.protocol import Agent
 from selftuned.agents.records import Batch, Source
@@ -89,9 +89,10 @@ def sync(work: Work, request: SyncRequest) -> SyncReport:
         with runtime.part(_Turnstile).passage(work):
             found = sorted(agent.history.sources(), key=lambda source: source.path)
             counts.available = bool(found) or agent.home.is_dir()
-            _read_changed(work, agent, found, request, report)
+            stamps = _stamps(runtime, agent)
+            _read_changed(work, agent, found, stamps, request, report)
             if not request.dry_run and not request.since and counts.available:
-                _note_whole_pass(runtime, agent, found)
+                _note_whole_pass(runtime, agent, stamps.keys() - {source.path for source in found})
     if not request.dry_run:
         _finish(runtime, report)
     if len(report.warnings) > _WARNINGS_SHOWN:
@@ -104,7 +105,8 @@ def sync_sources(work: Work, agent: Agent, changed: list[Source]) -> None:
     """Read just these, without looking through the rest."""
     report = SyncReport(sources={agent.command: SourceCounts()}, repair=Repair(ran=True))
     with work.runtime.part(_Turnstile).passage(work):
-        _read_changed(work, agent, changed, SyncRequest(), report)
+        stamps = _stamps(work.runtime, agent, among(sources.c.path, [source.path for source in changed]))
+        _read_changed(work, agent, changed, stamps, SyncRequest(), report)
     _finish(work.runtime, report)
 
 
@@ -120,27 +122,32 @@ def synced_agents(runtime: Runtime) -> list[str]:
         return list(get_fact(connection, "synced_agents", []))
 
 
-def _read_changed(work: Work, agent: Agent, found: list[Source], request: SyncRequest, report: SyncReport) -> None:
+def _stamps(runtime: Runtime, agent: Agent, *conditions: ColumnElement[bool]) -> dict[str, str]:
+    """By path, how each source stood when it was last read."""
+    query = select(sources.c.path, sources.c.stamp).where(sources.c.agent == agent.name, *conditions)
+    with runtime.db.read() as connection:
+        return dict(connection.execute(query).all())
+
+
+def _read_changed(
+    work: Work, agent: Agent, found: list[Source], stamps: dict[str, str], request: SyncRequest, report: SyncReport
+) -> None:
     runtime, counts = work.runtime, report.sources[agent.command]
     since = request.since.timestamp() if request.since else float("-inf")
-    wanted = {source.path: source for source in found if source.modified >= since}
+    wanted = {
+        it.path: it for it in found if it.modified >= since and (request.force or it.stamp != stamps.get(it.path))
+    }
     for path in (misnamed := [path for path in wanted if not is_utf8(path)]):
         report.warnings.append(f"{readable(path)}: Its path is not UTF-8. Rename it.")
         del wanted[path]
-    places = select(sources).where(sources.c.agent == agent.name)
-    with runtime.db.read() as connection:
-        if not request.force:
-            stamps = places.with_only_columns(sources.c.path, sources.c.stamp).where(among(sources.c.path, wanted))
-            for path, stamp in connection.execute(stamps).all():
-                if wanted[path].stamp == stamp:
-                    del wanted[path]
-        resumed = [] if request.force else connection.execute(places.where(among(sources.c.path, wanted))).all()
     counts.scanned, counts.synced, counts.failed = len(found), len(wanted), len(misnamed)
     counts.skipped = counts.scanned - counts.synced - counts.failed
     if request.dry_run or not wanted:
         return
     runtime.part(Inbox).flush()
-    cursors = {row.path: row.cursor for row in resumed}
+    places = select(sources).where(sources.c.agent == agent.name, among(sources.c.path, wanted))
+    with runtime.db.read() as connection:
+        cursors = {} if request.force else {row.path: row.cursor for row in connection.execute(places)}
     waiting = deque((source, cursors.get(source.path, b"")) for source in wanted.values())
     reading: deque[Future[list[Reading]]] = deque()
     done = 0
@@ -200,10 +207,7 @@ def describe_trouble(path: str, problem: str | None, damaged: int) -> str:
     return f"{path}: {damaged} damaged record{'s' * (damaged != 1)} skipped; the rest was read." if damaged else ""
 
 
-def _note_whole_pass(runtime: Runtime, agent: Agent, found: list[Source]) -> None:
-    with runtime.db.read() as connection:
-        known = connection.scalars(select(sources.c.path).where(sources.c.agent == agent.name)).all()
-    deleted = set(known) - {source.path for source in found}
+def _note_whole_pass(runtime: Runtime, agent: Agent, deleted: set[str]) -> None:
     earlier = synced_agents(runtime)
     if deleted or agent.name not in earlier:
         with runtime.db.write() as connection:

@@ -35,7 +35,12 @@ AGENT_COMMANDS = [name for name in COMMAND_MODULES["agents"] if name != "hook"]
 COMMANDS = [
     *quick("--version", "--help", "status", "last", "skills", "skills pptx", "misses", "misses --search absent"),
     *quick("sessions", "sessions session-1", "why 'I need slides'", "label {prompt} --confirm --skill pptx"),
-    *quick("badge --skill pptx", "workflows", "workflows save 1 --dry-run", "eval composability --skill pptx"),
+    *quick(
+        "badge --skill pptx",
+        "workflows --window 1000",
+        "workflows save 1 --window 1000 --dry-run",
+        "eval composability --skill pptx",
+    ),
     *quick("review --skill pptx", "history --skill pptx", "watch --skill pptx"),
     *quick("proposals", "proposals list --all", "proposals show {deployed}"),
     *quick("config", "config get loop.paused", "config set budget.daily_calls 90", "config unset budget.daily_calls"),
@@ -48,13 +53,14 @@ COMMANDS = [
         for group in ("schedule", "cron")
         for words in ("", "setup --format cron --dry-run", "list", "remove --dry-run")
     ),
-    Case("doctor", verdict=True),
     Case(DEPLOY),
     Case("rollback --skill xlsx", before=DEPLOY),
     Case("evolve rollback --skill xlsx", before=DEPLOY),
     Case("proposals approve {waiting}"),
     Case("proposals reject {waiting}"),
     Case("forget --session {doomed}", "whole"),
+    Case("doctor", "whole", verdict=True),
+    Case("workflows", "whole"),
     Case("sync", "whole"),
     Case("ingest claude", "whole"),
     Case("init --agent claude_code --no-service --no-autonomy", "whole"),
