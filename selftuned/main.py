@@ -6,6 +6,7 @@ import gc
 import json
 import os
 import sys
+from typing import TextIO
 
 from selftune_client import __version__, locations
 from selftune_client.service import SUPERVISED
@@ -29,21 +30,30 @@ def main() -> None:
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):  # a worker keeps to one core
         os.environ.setdefault(variable, "1")
 
+    starter = _take_stdout() if options.detached else None
     gc.disable()  # imports make no garbage worth looking for; the server turns it on again
     from selftuned.server import serve
 
     state, supervised = locations.state_folder(), SUPERVISED in os.environ
     try:
-        serve(state, options.detached, supervised, options.move_in)
+        serve(state, starter, supervised, options.move_in)
     except SelftuneError as error:
         refusal = json.dumps({"error": vars(error)})
-        if options.detached:
-            sys.stdout.write(refusal)
+        if starter and not starter.closed:
+            with starter:
+                starter.write(refusal)
         if supervised:
             with contextlib.suppress(SelftuneError, OSError):
                 write_file(locations.refusal_path(state), refusal.encode())
         sys.stderr.write(f"selftuned: {error.message} {error.suggestion}\n")
         sys.exit(0 if supervised else 1)  # after any other code, launchd would start it again for ever
+
+
+def _take_stdout() -> TextIO:
+    """As a copy that no child inherits: a worker that held it open would keep the command waiting."""
+    taken = os.fdopen(os.dup(sys.stdout.fileno()), "w")
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return taken
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterator
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
+from typing import TextIO
 
 import uvicorn
 
@@ -23,6 +24,7 @@ from selftuned.base.secrets import mask_secrets
 from selftuned.loop.startup import start_background
 from selftuned.runtime.context import Runtime
 from selftuned.runtime.jobs import Jobs
+from selftuned.runtime.serving import SleepingServer
 from selftuned.setup.relay import update_relay
 from selftuned.team.membership import schedule_uploads
 from selftuned.transfer.scratch import Scratch
@@ -39,7 +41,7 @@ class _MaskingFormatter(logging.Formatter):
         return mask_secrets(super().format(record))
 
 
-class _Server(uvicorn.Server):
+class _Server(SleepingServer):
     runtime: Runtime
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
@@ -47,16 +49,19 @@ class _Server(uvicorn.Server):
         await super().shutdown(sockets)
 
 
-def serve(state: Path, detached: bool, supervised: bool, move_in: bool) -> None:
-    """A service's daemon waits for one that a command started to exit, and then takes over."""
-    _favour_hooks()
+def serve(state: Path, starter: TextIO | None, supervised: bool, move_in: bool) -> None:
+    """A command that started the daemon waits for `starter` to close.
+
+    A service's daemon waits for one that a command started to exit, and then takes over.
+    """
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     signal.signal(signal.SIGINT, lambda *_: sys.exit(0))
     with _only_instance(state, stand_by=supervised):
-        _start_logging(locations.log_path(state), echo=not (detached or supervised))
+        _start_logging(locations.log_path(state), echo=not (starter or supervised))
         if move_in:
             from selftuned.setup.move_in import move_database_in
 
+            gc.enable()  # it goes through a whole history
             move_database_in(state)
         with contextlib.closing(Runtime(state)) as runtime, _bound(locations.socket_path(state)) as listener:
             with contextlib.suppress(SelftuneError):  # `doctor` reports a relay that is out of date
@@ -80,8 +85,9 @@ def serve(state: Path, detached: bool, supervised: bool, move_in: bool) -> None:
             server = _Server(config)
             server.runtime = runtime
             log.info("selftuned %s is listening, as process %d.", __version__, os.getpid())
-            if detached:
-                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            _favour_hooks()
+            if starter:
+                starter.close()
             try:
                 server.run([listener])
             finally:
@@ -89,7 +95,7 @@ def serve(state: Path, detached: bool, supervised: bool, move_in: bool) -> None:
 
 
 def _favour_hooks() -> None:
-    sys.setswitchinterval(0.0005)  # a hook would otherwise wait up to 5 ms for a busy thread, several times over
+    sys.setswitchinterval(0.0002)  # a hook would otherwise wait up to 5 ms for a busy thread, at each system call
     gc.freeze()  # and tens of ms for a full collection to walk the imported modules
     gc.enable()
 

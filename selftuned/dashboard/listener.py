@@ -17,6 +17,7 @@ from selftuned.base.views import Request, View
 from selftuned.dashboard.guard import Guard
 from selftuned.dashboard.keys import Keys
 from selftuned.runtime.context import Runtime
+from selftuned.runtime.serving import SleepingServer
 
 DEFAULT_PORT = 3141
 _LOOPBACK = "127.0.0.1"
@@ -36,7 +37,7 @@ class Closed(View):
     stopped: bool = Field(description="False if it was not open.")
 
 
-class _Site(uvicorn.Server):
+class _Site(SleepingServer):
     """It has its own thread and event loop, so that hooks never queue behind a browser."""
 
     def __init__(self, runtime: Runtime, build_app: BuildApp, bound: socket.socket) -> None:
@@ -48,7 +49,7 @@ class _Site(uvicorn.Server):
             with contextlib.suppress(asyncio.CancelledError):  # closing cuts requests short; their jobs go on
                 await guarded(scope, receive, send)
 
-        quiet = {"access_log": False, "proxy_headers": False, "server_header": False}
+        quiet = {"access_log": False, "proxy_headers": False, "server_header": False, "date_header": False}
         super().__init__(uvicorn.Config(app, lifespan="off", ws="none", log_config=None, **quiet))  # type: ignore[arg-type]
         self._thread = threading.Thread(target=self.run, args=([bound],), daemon=True)
         self._thread.start()
@@ -60,7 +61,7 @@ class _Site(uvicorn.Server):
         await super().shutdown(sockets)
 
     def stop(self) -> None:
-        self.should_exit = True
+        self.exit_soon()
         self._thread.join()
 
 
