@@ -12,12 +12,14 @@ from selftuned.base.errors import SelftuneError
 from selftuned.ingest.inbox import Inbox
 from selftuned.runtime.context import Runtime
 from selftuned.runtime.jobs import AnyRequest, Job, Jobs, UseCase
+from selftuned.runtime.memory import Tidier
 
 MAX_WAIT_SECONDS = 60
 
 
 async def _runtime(request: fastapi.Request) -> Runtime:
     runtime: Runtime = request.app.state.runtime
+    runtime.part(Tidier).request()
     inbox = runtime.part(Inbox)
     if not inbox.is_empty:
         await run_in_threadpool(inbox.flush)

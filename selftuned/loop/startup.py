@@ -17,12 +17,14 @@ from selftuned.loop.watching import Watcher
 from selftuned.release import journal
 from selftuned.runtime.context import Runtime
 from selftuned.runtime.jobs import Jobs
+from selftuned.runtime.memory import Tidier
 
 log = logging.getLogger(__name__)
 
 
 def start_background(runtime: Runtime) -> None:
     runtime.part(Inbox)
+    runtime.part(Tidier)
     keep_memory(runtime)
     runtime.part(CorrectionRuns)
     try:

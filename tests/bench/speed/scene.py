@@ -139,7 +139,8 @@ class Scene:
         return self.ask("misses --limit 1")["misses"][0]["prompt_id"]
 
     def run(self):
-        return self.ask("runs --all")["runs"][0]["runId"]
+        runs = self.ask("runs --all")["runs"] or [self.ask("orchestrate --skill pdf --review-required")]
+        return runs[0]["runId"]
 
     def doomed(self):
         session = self.box.add_session(["forget this one"]).stem
