@@ -11,6 +11,7 @@ from pydantic import AliasChoices, BaseModel, Field, ValidationError
 from selftuned.base.clock import from_iso
 from selftuned.base.errors import SelftuneError
 from selftuned.base.secrets import mask_secrets
+from selftuned.base.text import digest
 from selftuned.base.views import View
 from selftuned.detect.taxonomy import classify
 from selftuned.evaluate.cases import MAX_PROMPT_CHARACTERS, POSITIVE_ORIGINS, Case, Origin
@@ -32,6 +33,7 @@ class Entry(View):
     split: Literal["train", "held_out"] | None
     sibling: str
     agent: str  # the one that it was typed into, if any
+    digest: str  # of the query as written, so that the user's edit of it is noticed
 
     @classmethod
     def of(cls, case: Case, now: float) -> "Entry":
@@ -45,6 +47,7 @@ class Entry(View):
             split=None if case.held_out is None else "held_out" if case.held_out else "train",
             sibling=case.sibling,
             agent=case.agent,
+            digest=digest(case.text),
         )
 
 
@@ -58,6 +61,7 @@ class _Given(BaseModel):
     sibling: str | None = None
     agent: str | None = None
     created_at: Any = None
+    digest: Any = None
 
 
 def read_cases(path: Path, skill_name: str) -> list[Case]:
@@ -100,7 +104,7 @@ def _case(given: _Given, skill_name: str) -> Case:
     was_needed = origin in POSITIVE_ORIGINS
     if origin == "synthetic":
         was_needed = given.invocation_type != "negative" if given.invocation_type else needed
-    if needed != was_needed:  # the user changed the answer
+    if needed != was_needed or given.digest not in (None, digest(given.query)):  # the user edited it
         origin = "file"
     held_out = {"train": False, "held_out": True}.get(given.split or "")
     at = None

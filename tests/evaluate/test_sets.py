@@ -132,9 +132,10 @@ def test_a_corrected_synthetic_entry_survives_generating_again(bench):
     bench.add_skill("pptx", VAGUE, BODY)
     StandInAgent().install(bench)
     file = Path(generate(bench, synthetic=True).path)
-    first, *rest = json.loads(file.read_text())
-    file.write_text(json.dumps([first | {"should_trigger": False}, *rest]))
+    first, second, *rest = json.loads(file.read_text())
+    file.write_text(json.dumps([first | {"should_trigger": False}, second | {"query": "in my own words"}, *rest]))
 
     again = generate(bench, synthetic=True).entries
 
     assert [it.should_trigger for it in again if it.query == first["query"]] == [False]
+    assert [it.origin for it in again if it.query == "in my own words"] == ["file"]

@@ -9,7 +9,7 @@ from selftuned.base.text import shorten
 from selftuned.evaluate.objections import stands
 from selftuned.evaluate.stage import Stage
 from selftuned.models.calls import Models
-from selftuned.models.questions import Question
+from selftuned.models.questions import Question, covers_most
 from selftuned.runtime.work import Work
 
 _BODY_CHARACTERS = 24_000
@@ -102,7 +102,10 @@ def review(work: Work, stage: Stage, documents: dict[str, str], diffs: Sequence[
     by_id = {f"c{number}": diff for number, diff in enumerate(diffs, 1)}
     data = {**_portrait(stage, documents), "candidates": [{"id": key, "diff": diff} for key, diff in by_id.items()]}
     work.report("Checking what the variants ask of the agent")
-    answer = work.part(Models).ask(stage.agent, Question("review_bodies", _REVIEWING, data, Reviews))
+    question = Question(
+        "review_bodies", _REVIEWING, data, Reviews, lambda it: covers_most((r.id for r in it.reviews), by_id)
+    )
+    answer = work.part(Models).ask(stage.agent, question)
     found = {entry.id: _objection(entry) for entry in answer.reviews}
     return [found.get(key, "It went unchecked.") for key in by_id]
 
