@@ -36,13 +36,15 @@ class Diagnosis(View):
     healthy: bool
 
 
-def doctor(runtime: Runtime, cwd: str = "") -> Diagnosis:
+def doctor(runtime: Runtime, cwd: str = "", *more: Callable[[Runtime], Iterable[Check]]) -> Diagnosis:
+    """`more` are the checks of the layers above."""
+
     def find_skills(runtime: Runtime) -> list[Check]:
         runtime.part(Catalogue).refresh(cwd, thorough=True)
         return []
 
     checks: list[Check] = []
-    for check in [find_skills, *CHECKS]:
+    for check in [find_skills, *CHECKS, *more]:
         try:
             checks += check(runtime)
         except SelftuneError as error:  # invalid settings or a damaged database stop most checks the same way

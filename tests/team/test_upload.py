@@ -7,6 +7,7 @@ import zipfile
 
 import pytest
 
+from selftuned.api.routes.setup import get_doctor
 from selftuned.base.clock import DAY, HOUR
 from selftuned.base.errors import SelftuneError
 from selftuned.base.text import digest
@@ -141,6 +142,8 @@ def test_the_schedule_uploads_hourly_and_a_refusal_is_kept_for_status(bench, hub
     bench.clock.advance(HOUR)
     assert scheduled() == ["failed"]
     assert "revoked" in membership(bench.runtime).problem.message
+    (check,) = [it for it in get_doctor(bench.runtime).checks if it.name == "team"]
+    assert (check.status, "revoked" in check.message) == ("warn", True)
     with pytest.raises(SelftuneError, match="as ann"):
         join(bench.runtime, JoinRequest(url=hub.url, token=hub.add("ben")))
     assert leave(bench.runtime).problem

@@ -6,6 +6,7 @@ from selftuned.setup.configure import ConfigChange, ConfigView, change_config, s
 from selftuned.setup.doctor import Diagnosis, doctor
 from selftuned.setup.hooks import HookChanges, HooksRequest, change_hooks
 from selftuned.setup.init import InitReport, InitRequest, UninstallReport, UninstallRequest, init, uninstall
+from selftuned.team.checks import check_uploads
 
 router = APIRouter(tags=["setup"])
 
@@ -32,7 +33,7 @@ def post_hooks(runtime: CurrentRuntime, agent: str, request: HooksRequest) -> Ho
 
 @router.get("/doctor")
 def get_doctor(runtime: CurrentRuntime, cwd: str = "") -> Diagnosis:
-    return doctor(runtime, cwd)
+    return doctor(runtime, cwd, check_uploads)
 
 
 @router.get("/config")
