@@ -90,7 +90,7 @@ class Contest:
                 self.duplicates.append(fingerprint)
             elif self._stands(name, variant, surface.object_to(variant.content)):
                 pool.append(variant)
-        objections = surface.review([it.content for it in pool]) if pool else []
+        objections = surface.review(pool) if pool else []
         return [it for it, why in zip(pool, objections, strict=True) if self._stands(name, it, why)][:count]
 
     def _reflect(self, name: Surface, count: int) -> list[Variant]:

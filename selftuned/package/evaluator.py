@@ -9,14 +9,13 @@ from selftuned.base.views import View
 from selftuned.evaluate.cases import Case
 from selftuned.evaluate.gate import Exam
 from selftuned.evaluate.lift import Attempt, Task, attempt_tasks, lift_of
-from selftuned.evaluate.routing import BATCH, AgentRouter, Fired, Mode
+from selftuned.evaluate.routing import AgentRouter, Mode
 from selftuned.evaluate.stage import Stage
+from selftuned.evolve.training import Training
 from selftuned.package.suite import Suite
 from selftuned.runtime.work import Work
 from selftuned.skills.editing import with_body
 from selftuned.skills.frontmatter import read_skill
-
-SHOWN = 20  # training prompts of each kind
 
 
 class Rate(View):
@@ -64,9 +63,7 @@ class Evaluator:
         self.work, self.stage, self.suite, self.parent = work, stage, suite, parent
         self.router = AgentRouter(work, stage, suite.size.mode)
         self.lead = f"Use the {stage.name} skill. "  # so that a task tries the body, whatever the description
-        training = suite.eval_set.training
-        self.shown = [*training(True, SHOWN), *training(False, SHOWN)]
-        self.training_cases = list(dict.fromkeys([*self.shown, *training(False, BATCH)]))[:BATCH]
+        self.training = Training(work, self.router, suite.eval_set, parent)
         self._routed: dict[bytes, list[tuple[Case, bool | None]]] = {}
         self._attempted: dict[tuple[bytes | None, tuple[str, ...]], list[Attempt]] = {}
 
@@ -97,21 +94,10 @@ class Evaluator:
         return self._attempted[key]
 
     @cached_property
-    def training_fired(self) -> Fired:
-        return self.router.judge(self.parent, self.training_cases)
-
-    @cached_property
-    def wrongly_routed(self) -> list[Case]:
-        """Of the training prompts that may be shown, those that the parent gets wrong."""
-        answers = zip(self.training_cases, self.training_fired, strict=True)
-        misjudged = {case for case, fired in answers if fired == (not case.should_trigger)}
-        return [case for case in self.shown if case.is_real_failure or case in misjudged]
-
-    @cached_property
     def exam(self) -> Exam:
         """It aims at the commoner kind of mistake."""
-        misses = sum(case.should_trigger for case in self.wrongly_routed)
-        return Exam.of(self.suite.eval_set, self.suite.size.prompts, 2 * misses >= len(self.wrongly_routed))
+        misses = sum(case.should_trigger for case in self.training.wrong)
+        return Exam.of(self.suite.eval_set, self.suite.size.prompts, 2 * misses >= len(self.training.wrong))
 
     def _route(self, content: bytes) -> list[tuple[Case, bool | None]]:
         listed, exam = as_listed(content), self.exam

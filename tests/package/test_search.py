@@ -265,3 +265,16 @@ def test_a_draft_in_git_is_changed_only_at_the_users_word(body_fault, bench):
     request = SearchRequest(**body_fault.choice, apply_winner=True, surface="body")
     assert search(bench.work(unattended=True), request).outcome == "waiting_for_approval"
     assert search(bench.work(), request).outcome == "applied"
+
+
+def test_a_rationale_that_the_reviewer_finds_private_is_not_kept(scene):
+    def review(question):
+        private = {it["id"]: "Zorblatt" * ("Zorblatt" in it["description"]) for it in question["candidates"]}
+        return {"reviews": [{"id": key, "private": quote} for key, quote in private.items()]}
+
+    scene.agent.replies["review_descriptions"] = review
+    scene.agent.replies["propose_descriptions"] = lambda _: {
+        "candidates": [{"description": CLEAR, "rationale": "Covers Zorblatt."}]
+    }
+    report = scene.search(surface="routing", max_candidates=1, validation_mode="judge")
+    assert [(it.method, it.rationale) for it in report.provenance.evaluation_summaries] == [("reflective", "")]

@@ -79,8 +79,10 @@ class BodySearch:
             return "It repeats a name, a path or a run of words from the user's own prompts."
         return new_power(self._old, content, self._documents)
 
-    def review(self, contents: Sequence[bytes]) -> list[str]:
-        return editor.review(self._evaluator.work, self._stage, self._documents, list(map(self._diff, contents)))
+    def review(self, variants: Sequence[Variant]) -> list[str]:
+        return editor.review(
+            self._evaluator.work, self._stage, self._documents, [self._diff(it.content) for it in variants]
+        )
 
     def screen(self, content: bytes) -> float | None:
         """It must mend a training task if any is broken. Among equals, the shorter is better."""

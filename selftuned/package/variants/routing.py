@@ -11,7 +11,7 @@ from selftuned.evaluate.gate import Verdict, prove
 from selftuned.evaluate.significance import Attempts, wins_needed
 from selftuned.evolve.diagnosis import unread
 from selftuned.evolve.pareto import Score
-from selftuned.evolve.propose import Brief, Failed, propose
+from selftuned.evolve.propose import Draft, Failed
 from selftuned.package.evaluator import Evaluation, Evaluator, as_listed
 from selftuned.package.frontier import Candidate, Method
 from selftuned.package.variants.powers import new_power
@@ -23,14 +23,13 @@ from selftuned.skills.frontmatter import read_skill
 
 _TERM_COUNTS = (12, 5)
 _MOST_SENTENCES = 3
-_NOISE = 0.05  # the share of its answers by which the screen may be wrong
 _EXCLUDES = re.compile(r"\b(?:not|never|no|don't|avoid)\b", re.IGNORECASE)
 
 
 class RoutingSearch:
     def __init__(self, evaluator: Evaluator, parent: Evaluation) -> None:
         self._evaluator, self._stage, self._old = evaluator, evaluator.stage, evaluator.parent
-        self._description = read_skill(self._old).description
+        self._training, self._description = evaluator.training, read_skill(self._old).description
         self._aim = parent.triggers if all(case.should_trigger for case in evaluator.exam.goal) else parent.silences
 
     def weakness(self) -> float:
@@ -45,21 +44,15 @@ class RoutingSearch:
         return f"{wrong}, and a proof needs {wins_needed(level)} to put right."
 
     def reflect(self, count: int, tried: Sequence[Candidate]) -> list[Variant]:
-        evaluator = self._evaluator
-        wrong = evaluator.wrongly_routed
-        brief = Brief(wrong, [case for case in evaluator.shown if case not in wrong], count)
         failed = [Failed(read_skill(it.content).description, "It was tried, and did not stay.") for it in tried]
-        variants = []
-        for draft in propose(evaluator.work, self._stage, brief, failed):
-            is_private = objections.leaks(self._stage, evaluator.suite.eval_set, self._old, draft.rationale)
-            variants += self._variant(draft.description, "reflective", "" if is_private else draft.rationale)
-        return variants
+        drafts = self._training.write(count, failed)
+        return [it for draft in drafts for it in self._variant(draft.description, "reflective", draft.rationale)]
 
     def derive(self) -> Iterator[Variant]:
         """The misses only choose among words that the body has, so nothing of a prompt is added."""
         body, start = read_skill(self._old).body, self._description.rstrip(".") + "."
         said = [sentence for sentence in sentences(body) if not _EXCLUDES.search(sentence)]
-        wrong, shown = self._evaluator.wrongly_routed, self._evaluator.shown
+        wrong, shown = self._training.wrong, self._training.shown
         missed = Counter(word for case in wrong if case.should_trigger for word in words(case.text))
         taken = {*words(start), *(word for case in shown if not case.should_trigger for word in words(case.text))}
         terms = sorted(set(words(" ".join(said))) & missed.keys() - taken, key=lambda word: (-missed[word], word))
@@ -75,25 +68,26 @@ class RoutingSearch:
     def object_to(self, content: bytes) -> str:
         return objections.object_to(self._stage, self._evaluator.suite.eval_set, self._old, content)
 
-    def review(self, contents: Sequence[bytes]) -> list[str]:
-        return objections.review(self._evaluator.work, self._stage, [read_skill(it).description for it in contents])
+    def review(self, variants: Sequence[Variant]) -> list[str]:
+        drafts = [Draft(description=read_skill(it.content).description, rationale=it.rationale) for it in variants]
+        found = self._training.review(drafts)
+        for variant, draft in zip(variants, drafts, strict=True):
+            variant.rationale = draft.rationale
+        return found
 
     def screen(self, content: bytes) -> float | None:
-        """A judge is often kinder than the agent, so a variant need not gain here. It must only not lose."""
-        cases, before = self._evaluator.training_cases, self._evaluator.training_fired
-        after = self._evaluator.router.judge(content, cases)
-        if all(answer is None for answer in after):
+        training = self._training
+        if (answers := training.screen(content)) is None:
             return None
-        after = [old if None in (old, new) else new for old, new in zip(before, after, strict=True)]
-        gain = Score.of(read_skill(content).description, cases, after).worth
-        return gain - Score.of(self._description, cases, before).worth + _NOISE * len(cases)
+        score = Score.of(read_skill(content).description, training.cases, answers)
+        return score.worth - training.present.worth + training.noise
 
     def prove(self, attempts: Attempts, content: bytes) -> Verdict:
         return prove(attempts, self._evaluator.router, self._evaluator.exam, as_listed(self._old), as_listed(content))
 
     def carried_to(self, content: bytes, description: str) -> bytes:
         """Any version with this description. Its routing section follows, unless that would read as a command."""
-        asked = {word for case in self._evaluator.shown if case.should_trigger for word in words(case.text)}
+        asked = {word for case in self._training.shown if case.should_trigger for word in words(case.text)}
         gained = asked & set(words(description)) - set(words(self._description))
         in_step = with_routing(content, description, sorted(gained))
         return with_description(content, description) if new_power(content, in_step, ()) else in_step

@@ -9,7 +9,7 @@ from selftuned.evaluate.significance import Attempts
 from selftuned.package.frontier import Candidate, Method
 
 
-@dataclass(frozen=True)
+@dataclass
 class Variant:
     content: bytes  # of SKILL.md
     method: Method
@@ -34,7 +34,7 @@ class SurfaceSearch(Protocol):
     def object_to(self, content: bytes) -> str:
         """The first objection that costs nothing to find."""
 
-    def review(self, contents: Sequence[bytes]) -> list[str]:
+    def review(self, variants: Sequence[Variant]) -> list[str]:
         """A model's objection to each. It can rule a variant out, and never in. One call."""
 
     def screen(self, content: bytes) -> float | None:
