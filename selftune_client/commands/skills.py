@@ -48,6 +48,10 @@ def _rate(it: dict[str, Any]) -> str:
     return percent(it["trigger_rate"]) + interval
 
 
+def _status(it: dict[str, Any]) -> str:
+    return paint("draft", "dim") if it["is_draft"] else coloured(it["status"])
+
+
 def _figures(it: dict[str, Any]) -> list[object]:
     return [_rate(it), it["triggers"], it["confirmed"], it["suspected"]]
 
@@ -56,7 +60,7 @@ def _describe_all(found: dict[str, Any]) -> None:
     if not found["skills"]:
         say("No skill was found.")
         return next_step("selftune doctor")
-    rows = [[it["name"], coloured(it["status"]), *_figures(it), home_relative(it["path"])] for it in found["skills"]]
+    rows = [[it["name"], _status(it), *_figures(it), home_relative(it["path"])] for it in found["skills"]]
     table(["Skill", "Status", "Trigger rate", "Triggers", "Confirmed", "Suspected", "File"], rows, optional=["File"])
     say(paint(f"Over {counted(found['days'], 'day')}. Confirmed and suspected are misses.", "dim"))
     return next_step(f"selftune skills {shlex.quote(found['skills'][0]['name'])}", "for one skill in full")
@@ -64,7 +68,7 @@ def _describe_all(found: dict[str, Any]) -> None:
 
 def _describe_one(report: dict[str, Any]) -> None:
     skill = report["skill"]
-    say(f"{paint(skill['name'], 'bold')}  {coloured(skill['status'])}  {home_relative(skill['path'])}")
+    say(f"{paint(skill['name'], 'bold')}  {_status(skill)}  {home_relative(skill['path'])}")
     say(f"{skill['description']}\n")
     rows = [[kind, *_figures(it)] for kind, it in [*report["by_type"].items(), ("all", skill)]]
     table([f"Last {counted(report['days'], 'day')}", "Trigger rate", "Triggers", "Confirmed", "Suspected"], rows)

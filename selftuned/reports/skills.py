@@ -37,6 +37,7 @@ class SkillSummary(Rate):
     status: Health
     scope: Scope | None
     agents: list[str]
+    is_draft: bool = Field(description="No agent finds it.")
     false_triggers: int
     assisted: int = Field(description="Typed, nudged or repeated loads, which stay out of the rate.")
 
@@ -73,6 +74,7 @@ def summarise(skill: Skill, tally: Counts) -> SkillSummary:
         status=tally.health,
         scope=skill.scope,
         agents=list(skill.agents),
+        is_draft=not skill.agents,
         false_triggers=tally.false_triggers,
         assisted=tally.assisted,
         **dict(rate_of(tally)),

@@ -140,3 +140,16 @@ def test_a_terminal_session_from_an_empty_folder_to_a_published_skill(box, model
     assert "Applied to the draft." in box.text("improve", *choice)
     assert "Published 2 files" in box.text("publish", *choice)
     assert box.json("rollback", "--skill", "minutes")["rolledBack"]
+
+
+def test_skills_tells_a_draft_from_its_installed_copy(box):
+    box.add_skill("minutes", "Writes minutes.")
+    box.json("create", "init", "--name", "minutes", "--description", "Writes minutes.")
+    assert {".claude" in it["path"]: it["is_draft"] for it in box.json("skills")["skills"]} == {
+        True: False,
+        False: True,
+    }
+    assert sorted(line.split()[1] for line in box.text("skills").splitlines() if line.startswith("minutes")) == [
+        "draft",
+        "unknown",
+    ]

@@ -14,7 +14,7 @@ const count = (label, field) => ({
   kind: "number.wide-only",
   cell: (row) => (row[field] ? number(row[field]) : h("span.muted", "–")),
 });
-const about = (row) => [h("span.name.clip", row.name), h("span.muted.small.clip", row.description || "No description")];
+const about = (row) => [h("span.name.clip", row.name, row.is_draft && " (draft)"), h("span.muted.small.clip", row.description || "No description")];
 const COLUMNS = [
   { label: "Skill", sort: "name", ascending: true, kind: "fill", cell: about },
   { label: "Status", sort: "status", kind: "wide-only", cell: (row) => health(row.status) },
