@@ -20,6 +20,7 @@ from selftune_client import __version__, locations
 from selftuned.api.app import BuildCheck, build_api
 from selftuned.api.hook_route import HookRoute
 from selftuned.base.errors import SelftuneError
+from selftuned.base.processes import clear_scratch_folders
 from selftuned.base.secrets import mask_secrets
 from selftuned.loop.startup import start_background
 from selftuned.runtime.context import Runtime
@@ -67,6 +68,7 @@ def serve(state: Path, starter: TextIO | None, supervised: bool, move_in: bool) 
             with contextlib.suppress(SelftuneError):  # `doctor` reports a relay that is out of date
                 update_relay(runtime)
             runtime.part(Scratch)
+            clear_scratch_folders()
             schedule_uploads(runtime)
             start_background(runtime)
             config = uvicorn.Config(

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import select
+import shutil
 import signal
 import subprocess
 import sys
@@ -15,14 +16,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
+from selftune_client import locations
 from selftuned.base.errors import Cancelled, SelftuneError
+from selftuned.base.text import digest
 
 SCRATCH_PREFIX = "selftune-scratch-"
 MAX_OUTPUT = 32 << 20
 _MARK = "SELFTUNE_CALL"
 _CANCEL_CHECK_SECONDS = 0.1
 # Waits on a pipe that only the daemon holds, so it wakes even if the daemon is killed outright.
-_WATCHDOG = 'read _; exec "$0" -m selftuned.base.processes "$1" "$2"'
+_WATCHDOG = 'read group; read _; exec "$0" -P -m selftuned.base.processes "$1" $group'
 
 
 @dataclass(frozen=True)
@@ -36,8 +39,20 @@ class Finished:
 @contextlib.contextmanager
 def scratch_folder() -> Iterator[Path]:
     """A private folder for a call of our own. Sessions that ran in one are never recorded."""
-    with tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX, ignore_cleanup_errors=True) as folder:
+    with tempfile.TemporaryDirectory(prefix=_own_prefix(), ignore_cleanup_errors=True) as folder:
         yield Path(folder).resolve()
+
+
+def clear_scratch_folders() -> None:
+    """Remove those that a killed daemon left: they hold prompts. Only for a daemon that has just taken the lock."""
+    with contextlib.suppress(OSError):
+        for folder in Path(tempfile.gettempdir()).glob(f"{_own_prefix()}*"):
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _own_prefix() -> str:
+    """Daemons with other state folders may share the temporary folder."""
+    return f"{SCRATCH_PREFIX}{digest(bytes(locations.state_folder()))[:8]}-"
 
 
 def run_program(
@@ -53,7 +68,7 @@ def run_program(
     """Run until the program exits, time is up, or `enough` accepts a line of its output. Raises Cancelled."""
     mark = uuid.uuid4().hex
     env = {**env, _MARK: mark} | ({"PWD": str(cwd)} if cwd else {})
-    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as complaints:
+    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as complaints, _watchdog(mark) as orders:
         given.write(stdin.encode(errors="replace"))
         given.seek(0)
         try:
@@ -63,8 +78,12 @@ def run_program(
         except OSError as error:
             message = f"Could not start {argv[0]}: {error.strerror}."
             raise SelftuneError("PROGRAM_FAILED", message, "Check that it is installed and executable.") from error
-        with child, _ended_afterwards(child.pid, mark):
-            output, timed_out = _collect(child, time.monotonic() + timeout, cancelled, enough)
+        with child:
+            try:
+                orders.write(b"%d\n" % child.pid)
+                output, timed_out = _collect(child, time.monotonic() + timeout, cancelled, enough)
+            finally:
+                _end_family(mark, child.pid)
         return Finished(child.returncode, output.decode(errors="replace"), _tail(complaints), timed_out)
 
 
@@ -101,22 +120,24 @@ def _tail(file: IO[bytes]) -> str:
 
 
 @contextlib.contextmanager
-def _ended_afterwards(group: int, mark: str) -> Iterator[None]:
-    command = ["/bin/sh", "-c", _WATCHDOG, sys.executable, str(group), mark]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as watchdog:
+def _watchdog(mark: str) -> Iterator[IO[bytes]]:
+    """It starts before the program, which is so never unwatched, and is then told the program's process group."""
+    command = ["/bin/sh", "-c", _WATCHDOG, sys.executable, mark]
+    with subprocess.Popen(command, bufsize=0, stdin=subprocess.PIPE, start_new_session=True) as watchdog:
+        assert watchdog.stdin is not None
         try:
-            yield
+            yield watchdog.stdin
         finally:
-            _end_family(group, mark)
             watchdog.kill()
 
 
-def _end_family(group: int, mark: str) -> None:
+def _end_family(mark: str, group: int | None = None) -> None:
     """Kill the process group, then any process that left it but still carries the call's mark."""
     import psutil
 
     with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(group, signal.SIGKILL)
+        if group:
+            os.killpg(group, signal.SIGKILL)
     for pid in psutil.pids():
         with contextlib.suppress(psutil.Error, OSError):
             process = psutil.Process(pid)
@@ -125,4 +146,4 @@ def _end_family(group: int, mark: str) -> None:
 
 
 if __name__ == "__main__":
-    _end_family(int(sys.argv[1]), sys.argv[2])
+    _end_family(sys.argv[1], *map(int, sys.argv[2:]))

@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from selftuned.base.errors import Cancelled
-from selftuned.base.processes import run_program
+from selftuned.base.processes import clear_scratch_folders, run_program, scratch_folder
 from tests.box import eventually
 
 ENV = {"PATH": "/usr/bin:/bin"}
@@ -62,3 +62,13 @@ def test_nothing_outlives_a_killed_daemon(tmp_path):
         pids = pids_in(tmp_path / "pids")
         daemon.kill()
     assert eventually(lambda: all(map(gone, pids)))
+
+
+def test_only_this_daemons_scratch_folders_are_cleared(monkeypatch, tmp_path):
+    monkeypatch.setenv("SELFTUNE_CONFIG_DIR", str(tmp_path / "theirs"))
+    with scratch_folder() as theirs:
+        monkeypatch.setenv("SELFTUNE_CONFIG_DIR", str(tmp_path / "ours"))
+        with scratch_folder() as ours:
+            (ours / "prompt.txt").touch()
+            clear_scratch_folders()
+            assert (ours.exists(), theirs.exists()) == (False, True)
