@@ -32,10 +32,11 @@ def write_as_one(runtime: Runtime, proposal: Proposal, changes: dict[str, FileCh
         for name, change in changes.items():
             _apply(proposal, change)
             written[name] = change
-    except SelftuneError:
+        _complete(runtime, proposal, changes, event)
+    except SelftuneError:  # also when the disk fills before the record: a change without one would go unwatched
         _abandon(runtime, proposal, written)
         raise
-    _complete(runtime, proposal, changes, event)
+    _announce(runtime)
 
 
 def recover(runtime: Runtime) -> None:
@@ -53,6 +54,7 @@ def recover(runtime: Runtime) -> None:
             written = {name: change for name, change in changes.items() if is_written(name, change)}
             if len(written) == len(changes):
                 _complete(runtime, proposal, changes, Event(**own[0].event))
+                _announce(runtime)
             else:
                 _abandon(runtime, proposal, written)
             log.info("Settled an interrupted change: %s.", proposal.id)
@@ -93,6 +95,9 @@ def _complete(runtime: Runtime, proposal: Proposal, changes: dict[str, FileChang
                 connection.execute(update(proposal_files).where(file).values(before=change.before, after=change.after))
         _date_description(connection, proposal.skill_id, ledger.description_in(changes[SKILL_FILE].after), event.at)
         connection.execute(delete(intended_writes).where(intended_writes.c.proposal_id == proposal.id))
+
+
+def _announce(runtime: Runtime) -> None:
     runtime.part(Catalogue).forget_rows()
     runtime.part(Releases).announce()
 

@@ -1,5 +1,6 @@
 """Runs long use cases in threads, with a record that outlives the daemon."""
 
+import errno
 import logging
 import threading
 from collections.abc import Callable, Iterable
@@ -8,7 +9,7 @@ from datetime import datetime
 from typing import Any, Literal, TypeVar, get_type_hints
 
 from pydantic import ValidationError
-from sqlalchemy import delete, insert, select, update
+from sqlalchemy import Row, delete, insert, select, update
 
 from selftuned.agents.failures import ModelError
 from selftuned.base.errors import Cancelled, SelftuneError
@@ -27,11 +28,8 @@ MAX_ATTEMPTS = 2
 _STOP_SECONDS = 10
 _CANCELLED = Problem(code="CANCELLED", message="The job was cancelled.", suggestion="Run the command again to resume.")
 _INTERRUPTED = Problem(code="INTERRUPTED", message="The daemon died during the job.", suggestion="Run it again.")
-_UNRECORDED = Problem(
-    code="STORAGE_FAILED",
-    message="The job ended, but its outcome could not be stored.",
-    suggestion="Free some disk space.",
-)
+_NAME_TOO_LONG = Problem(code="INVALID_FLAG", message="A path is too long for the system.", suggestion="Check it.")
+_DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class Job(View):
@@ -63,6 +61,11 @@ def describe_failure(error: Exception) -> Problem:
         return Problem.model_validate(error)
     if isinstance(error, Cancelled):
         return _CANCELLED
+    if isinstance(error, OSError) and error.errno == errno.ENAMETOOLONG:
+        return _NAME_TOO_LONG
+    if isinstance(error, OSError) and error.errno in _DISK_ERRORS:
+        message = f"Could not write {error.filename or 'a file'}: {error.strerror}."
+        return Problem(code="STORAGE_FAILED", message=message, suggestion="Free some disk space.", retryable=True)
     log.error("Unexpected failure", exc_info=error)
     message = f"selftune failed unexpectedly ({type(error).__name__})."
     return Problem(code="INTERNAL_ERROR", message=message, suggestion="See `selftune daemon logs`, and report it.")
@@ -72,7 +75,9 @@ class Jobs:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._running: dict[int, RunningJob] = {}
+        self._unrecorded: dict[int, dict[str, Any]] = {}  # endings that a full disk kept out of the database
         self._stopping = False
+        runtime.on_close.callback(self._record_endings)
         runtime.on_close.callback(self.cancel_all)
 
     def start(self, use_case: UseCase[AnyRequest], request: AnyRequest, unattended: bool = False) -> RunningJob:
@@ -96,10 +101,7 @@ class Jobs:
             row = connection.execute(select(jobs).where(jobs.c.id == job_id)).first()
         if row is None:
             raise SelftuneError("JOB_NOT_FOUND", f"There is no job {job_id}.", "Run `selftune jobs`.")
-        job = Job.model_validate(row)
-        if job.state == "running" and job_id not in self._running:  # its end could not be stored, as on a full disk
-            return job.model_copy(update={"state": "failed", "error": _UNRECORDED})
-        return job
+        return self._with_ending(row)
 
     def recent(self, limit: int) -> list[Job]:
         """Newest first, without their results."""
@@ -107,7 +109,7 @@ class Jobs:
         with self._runtime.db.read() as connection:
             rows = connection.execute(select(*columns).order_by(jobs.c.id.desc()).limit(limit)).all()
         live = {job.id: job for job in self.running()}
-        return [live.get(row.id) or Job.model_validate(row) for row in rows]
+        return [live.get(row.id) or self._with_ending(row) for row in rows]
 
     def cancel(self, job_id: int) -> Job:
         if running := self._running.get(job_id):
@@ -124,11 +126,15 @@ class Jobs:
     def recover(self, resumable: Iterable[UseCase[Any]]) -> None:
         """Restart, once, what a crash cut short. Cursors and cached answers make the repeated part cheap."""
         by_kind = {use_case.__name__: use_case for use_case in resumable}
-        with self._runtime.db.write() as connection:
-            retried = update(jobs).where(jobs.c.state == "running").values(attempts=jobs.c.attempts + 1)
-            rows = connection.execute(retried.returning(jobs)).all()
+        with self._runtime.db.read() as connection:
+            rows = connection.execute(select(jobs).where(jobs.c.state == "running")).all()
+        try:
+            with self._runtime.db.write() as connection:
+                connection.execute(update(jobs).where(jobs.c.state == "running").values(attempts=jobs.c.attempts + 1))
+        except SelftuneError:  # on a full disk nothing is resumed, but the daemon starts, so the guards hold
+            by_kind = {}
         for row in rows:
-            use_case = by_kind.get(row.kind) if row.attempts <= MAX_ATTEMPTS else None
+            use_case = by_kind.get(row.kind) if row.attempts < MAX_ATTEMPTS else None
             if use_case and (request := _stored_request(use_case, row.request)):
                 self._launch(Job.model_validate(row), use_case, request)
             else:
@@ -158,12 +164,22 @@ class Jobs:
     def _record(self, job: Job, state: str, result: dict[str, Any] | None = None, error: Problem | None = None) -> Job:
         ending = {"state": state, "ended_at": self._runtime.now(), "result": result}
         ending["error"] = error and error.model_dump()
-        try:
-            with self._runtime.db.write() as connection:
-                connection.execute(update(jobs).where(jobs.c.id == job.id).values(**ending))
-        except SelftuneError as failure:  # the caller still gets the outcome when the disk is full
-            log.warning("Job %d could not be recorded: %s", job.id, failure.message)
+        self._unrecorded[job.id] = ending
+        self._record_endings()
         return Job.model_validate(job.model_dump() | ending)
+
+    def _record_endings(self) -> None:
+        for job_id, ending in list(self._unrecorded.items()):
+            try:
+                with self._runtime.db.write() as connection:
+                    connection.execute(update(jobs).where(jobs.c.id == job_id).values(**ending))
+            except SelftuneError as failure:
+                log.warning("Job %d could not be recorded yet: %s", job_id, failure.message)
+                return
+            self._unrecorded.pop(job_id, None)
+
+    def _with_ending(self, row: Row[Any]) -> Job:
+        return Job.model_validate({**row._mapping, **self._unrecorded.get(row.id, {})})
 
 
 def _stored_request(use_case: UseCase[Any], stored: dict[str, Any]) -> Request | None:

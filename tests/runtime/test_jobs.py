@@ -75,14 +75,6 @@ def test_workers_have_the_lowest_priority_and_are_replaced_when_they_die(bench):
     assert workers.run(os.nice, 0) == 19
 
 
-def test_a_job_whose_end_was_not_stored_is_not_followed_for_ever(bench):
-    runner = bench.runtime.part(Jobs)
-    job = runner.start(divide, Numbers()).wait()
-    with bench.runtime.db.write() as connection:
-        connection.execute(update(jobs).values(state="running"))
-    assert runner.get(job.id).error.code == "STORAGE_FAILED"
-
-
 def test_what_a_model_said_stays_out_of_the_log(bench, caplog):
     def refused(work, request):
         raise bad_output("The model", "I will not discuss xyzzy.")
