@@ -7,6 +7,7 @@ from selftuned.agents.protocol import Agent
 from selftuned.agents.records import Batch, HookEvent, Prompt, Session, Use
 from selftuned.ingest.attribution import attach_uses
 from selftuned.ingest.reading import mask_prompts
+from selftuned.ingest.soundness import drop_unsound
 from selftuned.ingest.timeline import store_batch
 from selftuned.runtime.chores import Chore
 from selftuned.runtime.context import Runtime
@@ -47,7 +48,7 @@ class Inbox:
                 batch.prompts += [prompt] if prompt else []
                 batch.uses += uses
             for agent, batch in batches.values():
-                mask_prompts(batch)
+                mask_prompts(drop_unsound(batch))
                 with self._runtime.db.write() as connection:
                     store_batch(self._runtime, agent, batch, PROVISIONAL)
                     set_fact(connection, f"last_hook:{agent.name}", self._runtime.now())

@@ -9,6 +9,7 @@ from selftuned.agents.protocol import History
 from selftuned.agents.records import Batch, Listed, Source
 from selftuned.base.errors import SelftuneError
 from selftuned.base.secrets import mask_secrets
+from selftuned.ingest.soundness import drop_unsound
 
 MAX_PROMPT_LENGTH = 100_000
 _MASKED_AHEAD = 4_000  # so that a secret which straddles the cut is still recognised
@@ -52,7 +53,7 @@ def without_excerpts(cursor: bytes) -> bytes:
 
 def _read(history: History, source: Source, cursor: bytes) -> Reading:
     try:
-        return Reading(source, mask_prompts(history.read(source, cursor)), not cursor)
+        return Reading(source, mask_prompts(drop_unsound(history.read(source, cursor))), not cursor)
     except SelftuneError as error:
         problem = f"{error.message} {error.suggestion}"
     except OSError as error:

@@ -9,6 +9,7 @@ from selftuned.base.secrets import mask_secrets
 from selftuned.catalogue.catalogue import Catalogue
 from selftuned.ingest.attribution import attach_uses
 from selftuned.ingest.reading import mask_prompts
+from selftuned.ingest.soundness import drop_unsound
 from selftuned.ingest.timeline import store_batch
 from selftuned.release.state import Releases
 from selftuned.runtime.work import Work
@@ -52,7 +53,7 @@ def _store_sessions(work: Work, rows: OldRows) -> None:
     agents, waiting = work.runtime.all_agents, dict[str, Batch]()
 
     def store(name: str) -> None:
-        store_batch(work.runtime, agents[name], mask_prompts(waiting.pop(name)), MOVED_IN)
+        store_batch(work.runtime, agents[name], mask_prompts(drop_unsound(waiting.pop(name))), MOVED_IN)
 
     for session in rows.grouped("session"):
         work.report("Storing the old history")
