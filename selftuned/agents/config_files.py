@@ -9,9 +9,11 @@ from typing import Any, TypeVar
 import msgspec
 
 from selftuned.agents.jsonl import decode_leniently
+from selftuned.base.files import read_within
 
 Shape = TypeVar("Shape")
 
+MAX_BYTES = 256 << 20  # some also hold the agent's own state
 _TABLE = msgspec.json.Decoder(dict[str, Any])
 _tables: dict[Path, tuple[object, dict[str, Any]]] = {}  # only each file's latest version: one can be megabytes
 
@@ -22,7 +24,7 @@ def read_table(path: Path) -> dict[str, Any]:
         facts = os.stat(path)
         stamp = (facts.st_ino, facts.st_size, facts.st_mtime_ns)
         if path not in _tables or _tables[path][0] != stamp:
-            data = path.read_bytes() if stat.S_ISREG(facts.st_mode) else b""
+            data = read_within(path, MAX_BYTES) if stat.S_ISREG(facts.st_mode) else b""
             table = (
                 tomllib.loads(data.decode("utf-8-sig")) if path.suffix == ".toml" else decode_leniently(_TABLE, data)
             )
@@ -35,7 +37,7 @@ def read_table(path: Path) -> dict[str, Any]:
 def read_json(path: Path, shape: type[Shape]) -> Shape:
     """The file in that shape, or else an empty one."""
     try:
-        return decode_leniently(msgspec.json.Decoder(shape), path.read_bytes())
+        return decode_leniently(msgspec.json.Decoder(shape), read_within(path, MAX_BYTES))
     except (OSError, ValueError, RecursionError):
         return shape()
 

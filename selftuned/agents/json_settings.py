@@ -9,9 +9,11 @@ from typing import Any
 
 from selftuned.base.errors import SelftuneError
 from selftuned.base.files import FileChange, read_if_present
+from selftuned.base.json_errors import line_and_fault
 
 Keys = Sequence[str | int]
 
+MAX_BYTES = 4 << 20
 _DECODER = json.JSONDecoder()
 _GAP = re.compile(r"[\s,:\ufeff]*")
 _SHAPES: dict[type, str] = {dict: "an object", list: "a list"}
@@ -37,14 +39,14 @@ class JsonSettings:
     def __init__(self, path: Path) -> None:
         self.path = path
         try:
-            self._before = read_if_present(path)
+            self._before = read_if_present(path, MAX_BYTES)
             self._text = (self._before or b"").decode()
             self._check()
         except json.JSONDecodeError as error:
             raise self._invalid(error) from error
         except OSError as error:
             message = f"Could not read {path}: {error.strerror}."
-            raise SelftuneError("INVALID_SETTINGS", message, "Check its permissions.") from error
+            raise SelftuneError("INVALID_SETTINGS", message, "Check its permissions and its size.") from error
         except (ValueError, RecursionError) as error:
             message = f"{path} is not UTF-8, or is nested too deeply."
             raise SelftuneError("INVALID_SETTINGS", message, "Save it as plain JSON in UTF-8.") from error
@@ -188,10 +190,5 @@ class JsonSettings:
             raise SelftuneError("INVALID_SETTINGS", message, _REMEDY)
 
     def _invalid(self, error: json.JSONDecodeError) -> SelftuneError:
-        line, fault = error.lineno, error.msg.removesuffix(" at").removesuffix(" starting").lower()
-        lead, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
-        if "trailing comma" in fault or (lead.endswith(",") and rest.startswith(("}", "]"))):
-            line, fault = lead.count("\n") + 1, "a trailing comma"
-        elif rest.startswith(("//", "/*")):
-            fault = "a comment"
+        line, fault = line_and_fault(error)
         return SelftuneError("INVALID_SETTINGS", f"{self.path}, line {line}, is not valid JSON: {fault}.", _REMEDY)

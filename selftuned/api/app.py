@@ -10,8 +10,9 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
 from starlette.routing import BaseRoute, Match
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from selftune_client import __version__, locations
 from selftuned.api.errors import Failure, explain_errors, refuse
@@ -21,6 +22,7 @@ from selftuned.runtime.context import Runtime
 # FastAPI silences this about its own parameters while it builds them, but our models are built later, on first use.
 warnings.filterwarnings("ignore", "The '(validation_|serialization_)?alias' attribute with value", module="pydantic")
 
+MAX_BODY = 1 << 20
 # The modules of `selftuned.api.routes`, each with a `router`, the most used first.
 ROUTE_MODULES = (
     "daemon",
@@ -59,7 +61,7 @@ class Api(FastAPI):
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if self._waiting and not self._serves(scope):
             await run_in_threadpool(self._load_until, lambda: self._serves(scope))
-        await super().__call__(scope, receive, send)
+        await super().__call__(scope, _within_limit(receive), send)
 
     def openapi(self) -> dict[str, Any]:
         self._load_until(lambda: False)
@@ -75,6 +77,20 @@ class Api(FastAPI):
                 self.include_router(router)
                 self._loaded += router.routes
                 del self._waiting[0]
+
+
+def _within_limit(receive: Receive) -> Receive:
+    size = 0
+
+    async def counted() -> Message:
+        nonlocal size
+        message = await receive()
+        size += len(message.get("body", b""))
+        if size > MAX_BODY:
+            raise HTTPException(413, f"The body is over {MAX_BODY >> 20} MB")
+        return message
+
+    return counted
 
 
 def build_api(runtime: Runtime) -> FastAPI:

@@ -36,5 +36,5 @@ async def _explain(request: Request, error: Exception) -> JSONResponse:
 
 
 def explain_errors(app: FastAPI) -> None:
-    for kind in (SelftuneError, Cancelled, RequestValidationError, HTTPException, Exception):
+    for kind in (SelftuneError, Cancelled, RequestValidationError, HTTPException, OSError, Exception):
         app.add_exception_handler(kind, _explain)

@@ -1,5 +1,6 @@
 """The one way to write a file that the user owns or may read."""
 
+import errno
 import os
 import stat
 import threading
@@ -12,9 +13,16 @@ PRIVATE = 0o600
 _drafting = threading.Lock()  # two writers of one file would share its draft
 
 
-def read_if_present(path: Path) -> bytes | None:
+def read_within(path: Path, limit: int) -> bytes:
+    """Raises OSError, without reading, for a file of more than `limit` bytes."""
+    if path.stat().st_size > limit:
+        raise OSError(errno.EFBIG, f"it is over {limit >> 20} MB")
+    return path.read_bytes()
+
+
+def read_if_present(path: Path, limit: int | None = None) -> bytes | None:
     try:
-        return path.read_bytes()
+        return read_within(path, limit) if limit else path.read_bytes()
     except FileNotFoundError:
         return None
 

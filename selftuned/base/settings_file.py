@@ -68,15 +68,13 @@ class SettingsFile:
 
     def _read(self) -> bytes | None:
         try:
-            return read_if_present(self.path)
+            return read_if_present(self.path, MAX_SIZE)
         except OSError as error:
             message = f"Could not read {self.path}: {error.strerror}."
             raise SelftuneError("INVALID_SETTINGS", message, "Make it a file that you can read.") from error
 
     def _parse(self, content: bytes) -> dict[str, Any]:
         try:
-            if len(content) > MAX_SIZE:
-                raise ValueError("it is larger than 1 MB")
             return tomllib.loads(content.decode("utf-8-sig"))
         except (ValueError, RecursionError) as error:
             message = f"{self.path} is not TOML in UTF-8: {error}."

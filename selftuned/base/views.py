@@ -1,12 +1,24 @@
 """The base classes of what use cases take and give. They are also the HTTP API's models."""
 
-from pydantic import BaseModel, ConfigDict
+import re
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, field_validator
 
 MAX_ID = 2**63 - 1  # what SQLite can look up
+_NOT_TEXT = re.compile(r"[\0\ud800-\udfff]")  # JSON can spell these, but no path or column can hold them
 
 
 class Request(BaseModel):
     model_config = ConfigDict(extra="forbid", defer_build=True)
+
+    @field_validator("*")
+    @classmethod
+    def _holds_only_text(cls, value: Any) -> Any:
+        parts = [*value, *value.values()] if isinstance(value, dict) else value if isinstance(value, list) else [value]
+        if any(isinstance(part, str) and _NOT_TEXT.search(part) for part in parts):
+            raise ValueError("it holds a NUL character or half of a surrogate pair")
+        return value
 
 
 class View(BaseModel):

@@ -2,14 +2,17 @@
 
 import contextlib
 import json
+import re
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from pydantic import AliasChoices, BaseModel, Field, ValidationError
+from pydantic import AliasChoices, BaseModel, Field, ValidationError, field_validator
 
 from selftuned.base.clock import from_iso
 from selftuned.base.errors import SelftuneError
+from selftuned.base.files import read_within
+from selftuned.base.json_errors import line_and_fault
 from selftuned.base.secrets import mask_secrets
 from selftuned.base.text import digest
 from selftuned.base.views import View
@@ -54,14 +57,19 @@ class Entry(View):
 class _Given(BaseModel):
     query: str = Field(validation_alias=AliasChoices("query", "prompt"), pattern=r"\S")
     should_trigger: bool
-    invocation_type: str | None = None
+    invocation_type: Literal["explicit", "implicit", "contextual", "negative"] | None = None
     source: Any = None
     origin: str | None = None
-    split: str | None = None
+    split: Literal["train", "held_out"] | None = None
     sibling: str | None = None
     agent: str | None = None
     created_at: Any = None
     digest: Any = None
+
+    @field_validator("invocation_type", "split", mode="before")
+    @classmethod
+    def _as_keyword(cls, value: Any) -> Any:
+        return "_".join(re.findall(r"[^\W_]+", value.lower())) or None if isinstance(value, str) else value
 
 
 def read_cases(path: Path, skill_name: str) -> list[Case]:
@@ -72,6 +80,7 @@ def read_cases(path: Path, skill_name: str) -> list[Case]:
         except ValidationError as error:
             problem = error.errors()[0]
             fault = f"has no usable `{problem['loc'][0]}`" if problem["loc"] else "is not an object"
+            fault += f", which is {problem['ctx']['expected']}" if problem["type"] == "literal_error" else ""
             raise _invalid(path, f"entry {number} {fault}") from error
         if cases.setdefault(case.key, case).should_trigger != case.should_trigger:
             raise _invalid(path, f"entry {number} repeats an earlier query with the opposite answer")
@@ -82,10 +91,13 @@ def _entries(path: Path) -> list[Any]:
     if not path.is_file():
         raise SelftuneError("FILE_NOT_FOUND", f"There is no file at {path}.", "Run `selftune eval generate`.")
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise _invalid(path, f"it is over {MAX_BYTES >> 20} MB")
-        found = json.loads(path.read_bytes())
-    except (OSError, ValueError, RecursionError) as error:
+        found = json.loads(read_within(path, MAX_BYTES))
+    except json.JSONDecodeError as error:
+        line, fault = line_and_fault(error)
+        raise _invalid(path, f"line {line} is not valid JSON: {fault}") from error
+    except OSError as error:
+        raise _invalid(path, str(error.strerror)) from error
+    except (ValueError, RecursionError) as error:
         raise _invalid(path, str(error)) from error
     if isinstance(found, dict) and isinstance(found.get("evals"), list):  # skill-creator's tasks for the skill
         found = [{"should_trigger": True} | entry if isinstance(entry, dict) else entry for entry in found["evals"]]

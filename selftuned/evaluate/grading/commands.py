@@ -9,7 +9,7 @@ from pydantic import AliasChoices, BaseModel, Field, ValidationError
 from sqlalchemy import ColumnElement, Row, select
 
 from selftuned.base.errors import SelftuneError
-from selftuned.base.files import write_file
+from selftuned.base.files import read_within, write_file
 from selftuned.base.text import counted, shorten
 from selftuned.catalogue.lookup import SkillChoice, find_skill
 from selftuned.catalogue.snapshot import Skill
@@ -19,6 +19,7 @@ from selftuned.evaluate.grading.checks import FIRED
 from selftuned.evaluate.grading.grader import RECENT, grade_turns
 from selftuned.evaluate.grading.report import Expectation, SkillGrades
 from selftuned.evaluate.grading.turns import Turn, read_turns
+from selftuned.evaluate.set_files import MAX_BYTES
 from selftuned.models.calls import Models
 from selftuned.runtime.context import Runtime
 from selftuned.runtime.work import Work
@@ -149,7 +150,7 @@ def _from_file(runtime: Runtime, request: GradeRequest) -> list[str]:
 def _read_evals(path: Path) -> list[_Eval]:
     remedy = 'It should look like {"evals": [{"id": 1, "expectations": ["The deck has a title slide"]}]}.'
     try:
-        return _Evals.model_validate(json.loads(path.read_bytes())).evals
+        return _Evals.model_validate(json.loads(read_within(path, MAX_BYTES))).evals
     except ValidationError as error:
         raise SelftuneError("INVALID_EVAL_SET", f"{path} holds no list of evals.", remedy) from error
     except (OSError, ValueError, RecursionError) as error:
