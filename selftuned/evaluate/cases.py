@@ -1,5 +1,6 @@
 """A prompt with its right answer, and a skill's set of them."""
 
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
@@ -29,7 +30,7 @@ class Case:
 
     @property
     def key(self) -> str:
-        return digest(" ".join(self.text.casefold().split()))
+        return digest(" ".join(unicodedata.normalize("NFC", self.text).casefold().split()))
 
     @property
     def is_real_failure(self) -> bool:

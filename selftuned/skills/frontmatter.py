@@ -63,6 +63,7 @@ FLAW_NOTES: dict[Flaw, str] = {
 INVALID_YAML: frozenset[Flaw] = frozenset(
     {"broken_quotes", "unquoted_colon", "unquoted_symbol", "other_key_unquoted", "other_key_invalid"}
 )
+_NO_BREAK_SPACE = re.compile(r"^ *(?:[\w-]+:)?\xa0", re.MULTILINE)  # as pasted from a web page
 _SYMBOLS = tuple("[]{}*&!%@`,?-")
 
 
@@ -77,7 +78,10 @@ class SkillFile:
 
     def note(self, among: Collection[Flaw] = FLAW_NOTES) -> str:
         """The cause and remedy of its gravest flaw among those given, or nothing."""
-        return next((note for flaw, note in FLAW_NOTES.items() if flaw in self.flaws and flaw in among), "")
+        flaw = next((flaw for flaw in FLAW_NOTES if flaw in self.flaws and flaw in among), None)
+        if flaw in (*INVALID_YAML, "no_description") and _NO_BREAK_SPACE.search(self.header):
+            return "The header has a no-break space where YAML needs a plain one. Retype the spaces around its keys."
+        return FLAW_NOTES[flaw] if flaw else ""
 
     def says(self, key: str) -> bool:
         """Whether a switch such as `disable-model-invocation` is on."""
