@@ -66,7 +66,7 @@ def _opened(copy: Path, source: Path) -> Iterator[Database]:
                 raise unusable(source, "its database is damaged")
         with contextlib.closing(Database(copy)) as database:
             yield database
-    except (sqlite3.Error, DBAPIError) as error:
+    except (sqlite3.Error, DBAPIError, UnicodeDecodeError) as error:  # SQLite's message may quote the damage
         raise unusable(source, f"its database is damaged ({getattr(error, 'orig', error)})") from error
     except SelftuneError as error:
         if error.code == "NEWER_DATABASE":

@@ -170,6 +170,8 @@ def _parse(path: Path, entries: list[Any]) -> list[UnitTest]:
             problem = error.errors()[0]
             place = "".join(f" {part + 1}" if isinstance(part, int) else f", `{part}`" for part in problem["loc"])
             raise _invalid(path, f"test {number}{place}: {problem['msg'].removeprefix('Value error, ')}") from error
+        except UnicodeEncodeError as error:
+            raise _invalid(path, f"test {number} holds half of a surrogate pair") from error
         if tests.setdefault(test.test_id, test) is not test:
             raise _invalid(path, f"test {number} repeats the id `{test.test_id}`", "Give each test its own id.")
     return list(tests.values())
