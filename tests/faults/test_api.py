@@ -4,6 +4,7 @@ Generated text never becomes a path, a program or a host: such fields are taken 
 left out. A text field that is new to the API must be named in PLACES or FREE_TEXT before anything is tried.
 """
 
+import collections
 import copy
 
 import hypothesis
@@ -58,7 +59,7 @@ def api(bench, model_server):
     return build_api(bench.runtime)
 
 
-def try_operation(operation, mode, examples):
+def try_operation(operation, mode, examples, statuses):
     takes_skill = operation.definition.raw["x-takes-skill"]
 
     @hypothesis.given(operation.as_strategy(generation_mode=mode), hypothesis.strategies.booleans())
@@ -78,6 +79,7 @@ def try_operation(operation, mode, examples):
                 fields["skill"] = "pptx"
         response = case.call(headers={"prefer": ""})
         assert response.status_code < 500, response.text
+        statuses[response.status_code] += 1
         case.validate_response(response, checks=CHECKS)
 
     attempt()
@@ -86,10 +88,12 @@ def try_operation(operation, mode, examples):
 @DEPTHS
 def test_every_route(api, depth):
     schema = schemathesis.openapi.from_dict(without_places(api.openapi()))
-    schema.app = api
+    schema.app, statuses = api, collections.Counter()
     for operation in (found.ok() for found in schema.get_all_operations()):
         for mode in schemathesis.GenerationMode:
             try:
-                try_operation(operation, mode, 4 * depth)
+                try_operation(operation, mode, 3 * depth, statuses)
             except hypothesis.errors.Unsatisfiable:  # a route without input has no invalid request
                 assert mode == schemathesis.GenerationMode.NEGATIVE
+    print(statuses)
+    assert min(statuses[200], statuses[422]) > 40

@@ -166,6 +166,7 @@ def _parse(path: Path, entries: list[Any]) -> list[UnitTest]:
                 raise _invalid(path, f"test {number} has `{key}`", f"Write it as `{meant[0]}`.")
         try:
             test = UnitTest.model_validate(entry if "id" in entry else {"test_id": f"test-{number}"} | entry)
+            json.dumps(test.model_dump(), ensure_ascii=False).encode()  # as its report will be
         except ValidationError as error:
             problem = error.errors()[0]
             place = "".join(f" {part + 1}" if isinstance(part, int) else f", `{part}`" for part in problem["loc"])
