@@ -66,7 +66,7 @@ def unpack(path: Path, scratch: Path) -> Manifest:
             if isinstance(manifest, dict) and manifest.get("format") != FORMAT:
                 raise newer(path)
             archive.extractall(scratch, members)
-            return Manifest.model_validate(manifest)
+            return Manifest.model_validate_json(archive.read(_MANIFEST))
     except ValidationError as error:
         raise unusable(path, "its manifest is not valid") from error
     except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError) as error:

@@ -10,7 +10,7 @@ import pytest
 from selftuned.agents.json_settings import JsonSettings
 from selftuned.base.errors import SelftuneError
 from selftuned.base.settings_file import SettingsFile
-from selftuned.evaluate.set_files import Entry, read_cases, write_entries
+from selftuned.evaluate.set_files import Entry, read_cases
 from selftuned.evaluate.unit_tests.files import read_tests
 from selftuned.skills.editing import with_description, with_description_of
 from selftuned.skills.frontmatter import read_skill
@@ -106,7 +106,7 @@ def test_an_eval_set(accepted, tmp_path, depth):
         path.write_bytes(damaged_json(chance, EVAL_SET))
         with accepted():
             cases = read_cases(path, "pptx")
-            write_entries(path, [Entry.of(case, 0) for case in cases])
+            path.write_text(json.dumps([Entry.of(case, 0).model_dump(mode="json") for case in cases]))
             assert [it.should_trigger for it in read_cases(path, "pptx")] == [it.should_trigger for it in cases]
 
 
