@@ -270,7 +270,11 @@ def test_a_draft_in_git_is_changed_only_at_the_users_word(body_fault, bench):
 def test_a_rationale_that_the_reviewer_finds_private_is_not_kept(scene):
     def review(question):
         private = {it["id"]: "Zorblatt" * ("Zorblatt" in it["description"]) for it in question["candidates"]}
-        return {"reviews": [{"id": key, "private": quote} for key, quote in private.items()]}
+        return {
+            "reviews": [
+                {"id": key, "unsupported": "", "directive": "", "private": quote} for key, quote in private.items()
+            ]
+        }
 
     scene.agent.replies["review_descriptions"] = review
     scene.agent.replies["propose_descriptions"] = lambda _: {
