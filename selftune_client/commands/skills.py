@@ -72,6 +72,8 @@ def _describe_one(report: dict[str, Any]) -> None:
     say(f"{skill['description']}\n")
     rows = [[kind, *_figures(it)] for kind, it in [*report["by_type"].items(), ("all", skill)]]
     table([f"Last {counted(report['days'], 'day')}", "Trigger rate", "Triggers", "Confirmed", "Suspected"], rows)
+    if earlier := report["earlier_chances"]:
+        say(paint(f"This leaves out {counted(earlier, 'prompt')} under other descriptions. The trend has them.", "dim"))
     bars = paint(sparkline(period["trigger_rate"] for period in report["periods"]), "cyan")
     say(f"\nTrend: {report['trend']}  {bars}  {paint('the trigger rate, oldest first', 'dim')}")
     say(f"False triggers: {skill['false_triggers']:,}. Typed, nudged or repeated loads: {skill['assisted']:,}.")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Row, insert, select, update
+from sqlalchemy import Connection, Row, func, insert, select, update
 
 from selftuned.base.secrets import mask_secrets
 from selftuned.catalogue.snapshot import Skill
@@ -71,4 +71,6 @@ def _update(connection: Connection, row: Row[Any], path: Path, sighting: Sightin
     if any(getattr(row, column) != value for column, value in values.items()):
         connection.execute(update(skills).where(skills.c.id == row.id).values(values))
     if description != row.description:
+        last = connection.scalar(select(func.max(descriptions.c.since)).where(descriptions.c.skill_id == row.id))
+        since = now if since < (last or 0) else since  # an older file was put back, with its old time
         connection.execute(insert(descriptions).values(skill_id=row.id, since=since, text=description))

@@ -7,9 +7,10 @@ from selftuned.base.views import View
 from selftuned.dashboard.asking import known_skills
 from selftuned.dashboard.timeline import combined_rate
 from selftuned.dashboard.versions import MarkedVersion, marked_versions
-from selftuned.detect.evidence import WINDOW_DAYS, counts
+from selftuned.detect.evidence import WINDOW_DAYS, Counts, counts
 from selftuned.detect.examine import is_behind
 from selftuned.release.proposals import waiting
+from selftuned.reports.live import live_counts
 from selftuned.reports.skills import Rate
 from selftuned.reports.status import Status, StatusRequest, status
 from selftuned.runtime.context import Runtime
@@ -51,7 +52,7 @@ def overview(runtime: Runtime) -> Overview:
     return Overview(
         status=now.model_copy(update={"attention": now.attention[:_CONCERNS_SHOWN]}),
         more_concerns=len(now.attention[_CONCERNS_SHOWN:]),
-        rate=_rate_of_all(runtime),
+        rate=_rate_of_all(runtime, live_counts(runtime)),
         changes=marked_versions(runtime, proposals.c.deployed_at.is_not(None), limit=_CHANGES_SHOWN),
         cost=Cost.model_validate(cost),
     )
@@ -59,7 +60,7 @@ def overview(runtime: Runtime) -> Overview:
 
 def frame(runtime: Runtime) -> Frame:
     return Frame(
-        misses=_rate_of_all(runtime).suspected,
+        misses=_rate_of_all(runtime, counts(runtime)).suspected,
         proposals=len(waiting(runtime)),
         behind=is_behind(runtime, known_skills(runtime)),
         agents={name: agent.title for name, agent in runtime.agents.items()},
@@ -67,6 +68,6 @@ def frame(runtime: Runtime) -> Frame:
     )
 
 
-def _rate_of_all(runtime: Runtime) -> Rate:
+def _rate_of_all(runtime: Runtime, found: dict[int, Counts]) -> Rate:
     on_disk = known_skills(runtime).skills
-    return combined_rate([tally for skill_id, tally in counts(runtime).items() if skill_id in on_disk])
+    return combined_rate([tally for skill_id, tally in found.items() if skill_id in on_disk])

@@ -7,7 +7,8 @@ from pydantic import Field
 
 from selftuned.base.views import View
 from selftuned.catalogue.lookup import SkillChoice, find_skill
-from selftuned.detect.evidence import Counts, Health, counts
+from selftuned.detect.evidence import Counts, Health
+from selftuned.reports.live import live_counts
 from selftuned.runtime.context import Runtime
 
 _LABEL = "skill health"
@@ -36,7 +37,7 @@ class Badge(View):
 
 def make_badge(runtime: Runtime, request: SkillChoice) -> Badge:
     skill = find_skill(runtime, request)
-    tally = counts(runtime).get(skill.id, Counts())
+    tally = live_counts(runtime).get(skill.id, Counts())
     message = "no data" if tally.health == "unknown" else f"fires on {tally.rate:.0%}"
     colour = _COLOURS[tally.health]
     url = f"https://img.shields.io/badge/{quote(_LABEL)}-{quote(message)}-{colour}"

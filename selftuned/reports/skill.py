@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from pydantic import Field
-from sqlalchemy import Row, select, text
+from sqlalchemy import Row, select, text, true
 
 from selftuned.agents.protocol import Shown
 from selftuned.base.clock import DAY
@@ -20,6 +20,7 @@ from selftuned.detect.evidence import EVIDENCE, WINDOW_DAYS, Counts, Evidence, r
 from selftuned.detect.examine import is_behind
 from selftuned.detect.matcher.types import Theme
 from selftuned.detect.scoring import group_by_theme
+from selftuned.reports.live import WITH_SESSIONS, live_conditions
 from selftuned.reports.skills import Rate, SkillSummary, Visibility, rate_of, summarise, visibility
 from selftuned.runtime.context import Runtime
 from selftuned.store.tables.detection import IS_MISS, findings
@@ -68,6 +69,7 @@ class ListingCost(Visibility):
 class SkillReport(View):
     skill: SkillSummary
     days: int
+    earlier_chances: int = Field(description="Under other descriptions. The trend, periods and rivals count them.")
     by_type: dict[str, Rate]
     trend: Trend = Field(description="The later half of its prompts against the earlier, beyond what chance explains.")
     periods: list[Period]
@@ -82,16 +84,20 @@ def describe_skill(runtime: Runtime, request: SkillRequest) -> SkillReport:
     skill, snapshot = find_skill(runtime, request), runtime.part(Catalogue).latest
     behind, since = is_behind(runtime, snapshot), runtime.now() - request.days * DAY
     its_own = (findings.c.skill_id == skill.id) & (findings.c.at >= since)
+    is_live = live_conditions(runtime, since).get(skill.id, true())
+    columns = [*findings.c["at", "type", "loaded", "state", "cause"], is_live.label("is_live")]
+    query = select(*columns)
     with runtime.db.read() as connection:
-        query = select(*findings.c["at", "type", "loaded", "state", "cause"]).where(its_own).order_by(findings.c.at)
-        rows = connection.execute(query).all()
-    missed = read_evidence(runtime, EVIDENCE.where(its_own, text(IS_MISS)).limit(_THEMED_MISSES))
-    whole = _tally(rows)
+        rows = connection.execute(query.select_from(WITH_SESSIONS).where(its_own).order_by(findings.c.at)).all()
+    missed = read_evidence(runtime, EVIDENCE.where(its_own, is_live, text(IS_MISS)).limit(_THEMED_MISSES))
+    live = [row for row in rows if row.is_live]
+    whole = _tally(live)
     return SkillReport(
         skill=summarise(skill, whole),
         days=request.days,
+        earlier_chances=_tally(rows).chances - whole.chances,
         by_type={
-            kind: rate_of(_tally([row for row in rows if row.type == kind]))
+            kind: rate_of(_tally([row for row in live if row.type == kind]))
             for kind in ("explicit", "implicit", "contextual")
         },
         trend=_trend([row for row in rows if _tally([row]).chances]),

@@ -5,12 +5,12 @@ import math
 from pydantic import Field
 
 from selftuned.agents.protocol import Fate, Scope
-from selftuned.base.clock import DAY
 from selftuned.base.views import Request, View
 from selftuned.catalogue.catalogue import Catalogue
 from selftuned.catalogue.snapshot import Skill, Snapshot
-from selftuned.detect.evidence import WINDOW_DAYS, WORST_FIRST, Counts, Health, counts
+from selftuned.detect.evidence import WINDOW_DAYS, WORST_FIRST, Counts, Health
 from selftuned.detect.examine import is_behind
+from selftuned.reports.live import live_counts
 from selftuned.runtime.context import Runtime
 
 _Z = 1.96
@@ -31,6 +31,8 @@ class Rate(View):
 
 
 class SkillSummary(Rate):
+    """Its figures are those of its present description."""
+
     name: str
     path: str
     description: str
@@ -60,7 +62,7 @@ def list_skills(runtime: Runtime, request: SkillsRequest) -> SkillList:
     """Those in most need of attention come first."""
     snapshot = runtime.part(Catalogue).refresh(request.cwd)
     behind = is_behind(runtime, snapshot)
-    found = counts(runtime, runtime.now() - request.days * DAY)
+    found = live_counts(runtime, request.days)
     rows = [summarise(skill, found.get(skill.id, Counts())) for skill in snapshot.skills.values()]
     rows.sort(key=lambda row: (WORST_FIRST.index(row.status), -row.suspected - row.confirmed, row.name, row.path))
     return SkillList(skills=rows, days=request.days, behind=behind)

@@ -7,11 +7,12 @@ from pydantic import Field
 from selftuned.base.text import counted
 from selftuned.base.views import Request, View
 from selftuned.catalogue.catalogue import Catalogue
-from selftuned.detect.evidence import WINDOW_DAYS, WORST_FIRST, Counts, Health, counts
+from selftuned.detect.evidence import WINDOW_DAYS, WORST_FIRST, Counts, Health
 from selftuned.detect.examine import is_behind
 from selftuned.models.billing import Bill, describe_bill
 from selftuned.release.watch import watched
 from selftuned.reports.attention import Attention, Situation, needs_attention
+from selftuned.reports.live import live_counts
 from selftuned.runtime.context import Runtime
 
 
@@ -31,7 +32,7 @@ class Status(View):
     summary: str
     skills: dict[Health, int]
     days: int = WINDOW_DAYS
-    triggers: int
+    triggers: int = Field(description="Like the other counts, under each skill's present description.")
     suspected: int
     confirmed: int
     false_triggers: int
@@ -44,7 +45,7 @@ class Status(View):
 def status(runtime: Runtime, request: StatusRequest) -> Status:
     snapshot = runtime.part(Catalogue).refresh(request.cwd)
     behind = is_behind(runtime, snapshot)
-    found = {skill_id: tally for skill_id, tally in counts(runtime).items() if skill_id in snapshot.skills}
+    found = {skill_id: tally for skill_id, tally in live_counts(runtime).items() if skill_id in snapshot.skills}
     healths = [found.get(skill_id, Counts()).health for skill_id in snapshot.skills]
     skills = {health: healths.count(health) for health in WORST_FIRST}
     totals = {

@@ -1,7 +1,12 @@
 from selftuned.base.clock import DAY
+from selftuned.catalogue.lookup import SkillChoice
+from selftuned.detect.examine import catch_up
 from selftuned.release.deploy import DeployRequest, deploy
 from selftuned.release.rollback import RollbackRequest, rollback
 from selftuned.release.watch import WatchRequest, watch
+from selftuned.reports.badge import make_badge
+from selftuned.reports.skill import SkillRequest, describe_skill
+from selftuned.reports.skills import SkillsRequest, list_skills
 from selftuned.reports.status import StatusRequest, status
 from tests.release.story import BAD, GOOD, User
 
@@ -30,3 +35,46 @@ def test_a_pause_shows_only_if_the_loop_is_on(bench):
     assert "paused" not in kinds(bench)
     bench.configure({"loop.autonomy": True})
     assert "paused" in kinds(bench)
+
+
+def health(bench):
+    """As every report gives it, and whether misses need attention."""
+    bench.sync()
+    catch_up(bench.work())
+    now, page = status(bench.runtime, StatusRequest()), describe_skill(bench.runtime, SkillRequest(skill="pptx"))
+    (listed,) = list_skills(bench.runtime, SkillsRequest()).skills
+    assert (
+        now.health == listed.status == page.skill.status == make_badge(bench.runtime, SkillChoice(skill="pptx")).status
+    )
+    assert bool(page.causes) == any(it.kind == "misses" for it in now.attention)
+    return now.health, listed.chances, page.earlier_chances, bool(page.causes)
+
+
+def test_health_is_that_of_the_live_description(bench):
+    bench.add_skill("pptx", GOOD)
+    user = User(bench)
+    user.asks(6, fired=False, hours_ago=1)
+    assert health(bench) == ("critical", 6, 0, True)
+    deploy(bench.work(), DeployRequest(skill="pptx", description=f"{GOOD} Also for talks."))
+    assert health(bench) == ("unknown", 0, 6, False)
+    user.asks(4, fired=True)
+    assert health(bench) == ("healthy", 4, 6, False)
+    bench.clock.advance(60)
+    deploy(bench.work(), DeployRequest(skill="pptx", description=BAD))
+    user.asks(5, fired=False)
+    assert health(bench) == ("critical", 5, 10, True)
+    bench.clock.advance(60)
+    rollback(bench.work(), RollbackRequest(skill="pptx"))
+    assert health(bench) == ("healthy", 4, 11, False)
+    assert sum(it.chances for it in describe_skill(bench.runtime, SkillRequest(skill="pptx")).periods) == 15
+
+
+def test_an_older_file_that_is_put_back_counts_from_then(bench):
+    bench.add_skill("pptx", GOOD)
+    user = User(bench)
+    deploy(bench.work(), DeployRequest(skill="pptx", description=BAD))
+    user.asks(4, fired=False)
+    assert health(bench)[0] == "critical"
+    bench.clock.advance(60)
+    bench.add_skill("pptx", GOOD)
+    assert health(bench) == ("unknown", 0, 4, False)

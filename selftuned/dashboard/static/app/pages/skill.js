@@ -55,7 +55,7 @@ async function improve(key, name) {
   refresh();
 }
 
-function headline({ skill, trend }) {
+function headline({ skill, trend, earlier_chances: earlier }) {
   const [low, high] = skill.interval ?? [];
   const spread = skill.interval
     ? [`Likely ${percent(low)} to ${percent(high)}`, TRENDS[trend]].filter(Boolean).join(", ")
@@ -63,7 +63,7 @@ function headline({ skill, trend }) {
       ? "It had no chance to fire"
       : "No evidence yet";
   return stats([
-    { label: "Trigger rate", value: percent(skill.trigger_rate), note: spread },
+    { label: earlier ? "Trigger rate of this description" : "Trigger rate", value: percent(skill.trigger_rate), note: spread },
     {
       label: "Fired",
       value: number(skill.triggers),
@@ -78,7 +78,7 @@ function headline({ skill, trend }) {
   ]);
 }
 
-function causes({ causes, skill }, inbox) {
+function causes({ causes, skill, earlier_chances: earlier }, inbox) {
   const rows = causes.map((it) =>
     h(
       "div.item",
@@ -87,7 +87,8 @@ function causes({ causes, skill }, inbox) {
     ),
   );
   const aside = skill.suspected > 0 && h("a.link", { href: inbox() }, `Triage ${number(skill.suspected)} suspected`);
-  const none = empty({ symbol: "check", tone: skill.chances ? "good" : "neutral", title: "No miss in this period" });
+  const title = earlier ? "No miss under this description" : "No miss in this period";
+  const none = empty({ symbol: "check", tone: skill.chances ? "good" : "neutral", title });
   return card("Why it stayed silent", aside, rows.length ? list(rows) : none);
 }
 
