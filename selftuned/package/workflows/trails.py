@@ -10,6 +10,7 @@ from sqlalchemy import Connection, func, select
 
 from selftuned.runtime.context import Runtime
 from selftuned.store.facts import get_fact
+from selftuned.store.queries import among
 from selftuned.store.tables.timeline import activities, prompts, sessions, uses
 
 
@@ -28,32 +29,34 @@ class Trail:
 
 
 class Trails:
-    """Only the sessions that changed since the last look are read again."""
+    """A session is read when it is first asked for, and again only after it has changed."""
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._lock = threading.Lock()
-        self._by_session: dict[int, Trail] = {}
+        self._by_session: dict[int, Trail | None] = {}  # None: it used no skill
         self._revision = -1
         runtime.history_forgotten.listeners.append(self._drop)
 
     def latest(self, window: int | None) -> tuple[list[Trail], int]:
         """Oldest first, those of the last `window` sessions that used a skill; and how many sessions there were."""
         with self._lock, self._runtime.db.read() as connection:
-            revision = get_fact(connection, "revision", 0)
-            if revision != self._revision:
-                self._read_changes(connection)
-                self._revision = revision
+            if self._by_session:
+                for changed in connection.scalars(select(sessions.c.id).where(sessions.c.revision > self._revision)):
+                    self._by_session.pop(changed, None)
+            self._revision = get_fact(connection, "revision", 0)
             newest = select(sessions.c.id).order_by(sessions.c.ended_at.desc(), sessions.c.id.desc()).limit(window)
             ids = connection.scalars(newest).all()
+            if unread := [it for it in ids if it not in self._by_session]:
+                self._read(connection, unread)
             return [trail for it in reversed(ids) if (trail := self._by_session.get(it))], len(ids)
 
-    def _read_changes(self, connection: Connection) -> None:
-        changed = sessions.c.revision > self._revision
+    def _read(self, connection: Connection, ids: list[int]) -> None:
+        wanted = among(sessions.c.id, ids)
         loads = (
             select(*uses.c["session_id", "skill_id", "at", "prompt_id"], prompts.c.digest)
             .select_from(sessions.join(uses).outerjoin(prompts, prompts.c.id == uses.c.prompt_id))
-            .where(changed, uses.c.triggered, uses.c.skill_id.is_not(None))
+            .where(wanted, uses.c.triggered, uses.c.skill_id.is_not(None))
             .order_by(*uses.c["session_id", "at", "id"])
         )
         steps = {
@@ -61,12 +64,9 @@ class Trails:
             for session, rows in groupby(connection.execute(loads).all(), itemgetter(0))
         }
         errors = select(func.total(activities.c.errors)).where(activities.c.session_id == sessions.c.id)
-        facts = select(sessions.c.id, sessions.c.external_id, errors.scalar_subquery()).where(changed)
+        facts = select(sessions.c.id, sessions.c.external_id, errors.scalar_subquery()).where(wanted)
         for session, name, count in connection.execute(facts).all():
-            if session in steps:
-                self._by_session[session] = Trail(name, int(count), steps[session])
-            else:
-                self._by_session.pop(session, None)
+            self._by_session[session] = Trail(name, int(count), steps[session]) if session in steps else None
 
     def _drop(self) -> None:
         with self._lock:
