@@ -1,9 +1,12 @@
 """The paths that have a target, on a history with tool output of real size."""
 
+import contextlib
 import shutil
 import statistics
 import threading
 import time
+
+import psutil
 
 from selftuned.runtime.workers import IDLE_SECONDS
 from tests.bench.speed import histories
@@ -19,6 +22,7 @@ from tests.bench.speed.timing import (
     scratch_box,
     timed,
 )
+from tests.dashboard.site import log_in
 
 ROUNDS = 15
 QUIET_SECONDS = 5
@@ -67,8 +71,9 @@ def _commands(box):
     box.text("misses")
     for command in ("status", "last", "skills"):
         yield command, median_of(ROUNDS, box.text, command), "import typer, httpx"
-    starts = [box.text("daemon", "stop") and timed(box.text, "daemon", "start") for _ in range(3)]
-    yield "daemon start", statistics.median(starts), "import typer, httpx"
+    with contextlib.closing(log_in(box)) as client:
+        yield "The dashboard's overview", median_of(ROUNDS, client.get, "/overview"), "json.loads pass"
+    yield "daemon restart", median_of(3, box.text, "daemon", "restart"), "import typer, httpx"
 
 
 def _hooks(box):
@@ -94,7 +99,9 @@ def _hooks(box):
 
 def _idle(box):
     def wakings():
-        return sum(type(daemon)(thread.id).num_ctx_switches().voluntary for thread in daemon.threads())
+        """Linux counts them for each thread, and macOS for the process."""
+        parts = [psutil.Process(thread.id) for thread in daemon.threads()] if psutil.LINUX else [daemon]
+        return sum(part.num_ctx_switches().voluntary for part in parts)
 
     daemon = daemon_of(box)
     box.text("misses")

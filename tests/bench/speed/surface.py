@@ -122,11 +122,13 @@ def _print_comparison(table, sizes, results, yardstick):
         usual, long, crowded = (min(it) for it in times[1:])
         grows = long > MAX_GROWTH * usual + NOISE_MS
         remark = "" if not grows else "reads all history" if name in results[0].may_grow else "GROWS"
-        rows.append((name, *medians, long / usual, crowded / usual, yardstick and medians[1] / yardstick, remark))
+        rows.append(
+            (name, *medians, times[2][0], long / usual, crowded / usual, yardstick and medians[1] / yardstick, remark)
+        )
         if remark == "GROWS":
             faults.append(f"`{name}` grows {figure(long / usual)} times with history.")
     headings = ["Sessions / skills", *(f"{sessions:,} / {skills}" for sessions, skills in sizes)]
-    print_table(table, [*headings, "By history", "By skills", "Of yardstick", ""], rows)
+    print_table(table, [*headings, "First round", "By history", "By skills", "Of yardstick", ""], rows)
     return faults
 
 
