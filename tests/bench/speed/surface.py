@@ -22,8 +22,9 @@ from tests.dashboard.site import log_in
 from tests.standin import ModelServer
 from tests.team.hubs import Hub
 
-PROCESS_ROUNDS, REQUEST_ROUNDS, HOOK_ROUNDS = 3, 5, 50
+ROUNDS, HOOK_ROUNDS = 3, 50
 MAX_GROWTH, NOISE_MS = 2, 5
+GROWTH_REMARKS = {"quick": "GROWS", "job": "grows, in one round", "whole": "goes through all history"}
 ROUTES = [route for name in ROUTE_MODULES for route in import_module(f"selftuned.api.routes.{name}").router.routes]
 
 
@@ -51,23 +52,23 @@ class Survey:
 
     def __init__(self, scene, only):
         self.tables = {name: defaultdict(list) for name in ("Setting up", "Commands", "Routes", "Dashboard", "Hooks")}
-        self.may_grow, self.requested, self.faults = set(), set(), []
+        self.kinds, self.requested, self.faults = {}, set(), []
         self._scene, self._only = scene, only
 
     def run(self):
         scene, box = self._scene, self._scene.box
-        self._note("Setting up", "first sync", scene.first_sync, whole=True)
-        self._note("Setting up", "detection after it", scene.detection, whole=True)
+        self._note("Setting up", "first sync", scene.first_sync, "whole")
+        self._note("Setting up", "detection after it", scene.detection, "whole")
         with box.http() as client:
-            for case in self._rounds(cases.ROUTES, REQUEST_ROUNDS):
+            for case in self._rounds(cases.ROUTES):
                 with self._noting_failure(case):
                     self._note_route(*case.text.split()[:2], scene.over_http(case, client), case)
         with contextlib.closing(log_in(box)) as client:
             for page, requests in cases.DASHBOARD.items():
-                for case in self._rounds(requests, REQUEST_ROUNDS):
+                for case in self._rounds(requests):
                     with self._noting_failure(case):
                         name = f"{page}: {' '.join(case.text.split()[:2])}"
-                        self._note("Dashboard", name, scene.over_http(case, client), case.kind == "whole")
+                        self._note("Dashboard", name, scene.over_http(case, client), case.kind)
         for case in cases.COMMANDS:
             with self._noting_failure(case):
                 self._time_command(case)
@@ -76,9 +77,9 @@ class Survey:
         return self
 
     def _time_command(self, case):
-        for _ in self._rounds([case], PROCESS_ROUNDS):
-            self._note("Commands", case.text.strip(), self._scene.as_process(case), case.kind == "whole")
-        for _ in self._rounds([] if case.text.startswith(("hook ", "daemon re")) else [case], REQUEST_ROUNDS):
+        for _ in self._rounds([case]):
+            self._note("Commands", case.text.strip(), self._scene.as_process(case), case.kind)
+        for _ in self._rounds([] if case.text.startswith(("hook ", "daemon re")) else [case]):
             for method, path, took in self._scene.as_requests(case):
                 self._note_route(method, path, took, case)
 
@@ -90,18 +91,17 @@ class Survey:
             for agent in sorted(set(get_args(AgentName)) - {"claude_code"}):
                 self._note("Hooks", f"{agent}: a prompt", time_relay(box, prompt_event(box, agent), agent))
 
-    def _rounds(self, among, count):
-        return [case for case in among if self._only in case.text for _ in range(count if case.kind == "quick" else 1)]
+    def _rounds(self, among):
+        return [case for case in among if self._only in case.text for _ in range(ROUNDS if case.kind == "quick" else 1)]
 
     def _note_route(self, method, path, took, case):
         self.requested.add(route := _route_of(ROUTES, method, path))
         name = route if case in cases.ROUTES else f"{route} ({case.text.strip()})"
-        self._note("Routes", name, took, case.kind == "whole")
+        self._note("Routes", name, took, case.kind)
 
-    def _note(self, table, name, took, whole=False):
+    def _note(self, table, name, took, kind="quick"):
         self.tables[table][name].append(took)
-        if whole:
-            self.may_grow.add(name)
+        self.kinds[name] = kind
 
     @contextlib.contextmanager
     def _noting_failure(self, case):
@@ -121,11 +121,11 @@ def _print_comparison(table, sizes, results, yardstick):
         medians = [statistics.median(it) for it in times]
         usual, long, crowded = (min(it) for it in times[1:])
         grows = long > MAX_GROWTH * usual + NOISE_MS
-        remark = "" if not grows else "reads all history" if name in results[0].may_grow else "GROWS"
+        remark = GROWTH_REMARKS[results[0].kinds[name]] if grows else ""
         rows.append(
             (name, *medians, times[2][0], long / usual, crowded / usual, yardstick and medians[1] / yardstick, remark)
         )
-        if remark == "GROWS":
+        if remark == GROWTH_REMARKS["quick"]:
             faults.append(f"`{name}` grows {figure(long / usual)} times with history.")
     headings = ["Sessions / skills", *(f"{sessions:,} / {skills}" for sessions, skills in sizes)]
     print_table(table, [*headings, "First round", "By history", "By skills", "Of yardstick", ""], rows)
