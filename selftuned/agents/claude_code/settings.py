@@ -1,6 +1,7 @@
 """Where Claude Code keeps its files, and what its settings say."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +14,11 @@ from selftuned.skills.walk import folders_up_to_repository
 class Setup:
     host: Host
 
-    @property
+    @cached_property
     def folder(self) -> Path:
         return self.host.folder("CLAUDE_CONFIG_DIR", self.host.home / ".claude")
 
-    @property
+    @cached_property
     def settings_path(self) -> Path:
         return self.folder / "settings.json"
 
