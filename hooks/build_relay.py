@@ -4,12 +4,14 @@ import os
 import shlex
 import shutil
 import subprocess
+import sys
 import sysconfig
 import tempfile
 from pathlib import Path
 from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+from packaging.tags import mac_platforms
 
 NAME = "selftune-relay"
 # Static linking saves the loader's share of every hook call, but macOS and some Linux toolchains lack it.
@@ -24,6 +26,12 @@ def compile_relay(source: Path, program: Path) -> bool:
     return any(subprocess.run(command, capture_output=True).returncode == 0 for command in commands)
 
 
+def platform_tag() -> str:
+    if sys.platform == "darwin":  # Python's own may name two processors, or a minor version, which installers refuse
+        return next(mac_platforms())
+    return sysconfig.get_platform().replace("-", "_").replace(".", "_")
+
+
 class RelayBuildHook(BuildHookInterface[Any]):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         hooks = Path(self.root, "hooks")
@@ -34,7 +42,7 @@ class RelayBuildHook(BuildHookInterface[Any]):
         elif version != "editable":
             build_data["force_include"][str(program)] = f"selftuned/bundled/hooks/{NAME}"
             build_data["pure_python"] = False
-            build_data["tag"] = "py3-none-" + sysconfig.get_platform().replace("-", "_").replace(".", "_")
+            build_data["tag"] = f"py3-none-{platform_tag()}"
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
         self.scratch.cleanup()
