@@ -136,9 +136,10 @@ def _start_on_demand(options: tuple[str, ...]) -> bool:
 
 def _stop(manager: service.Manager | None) -> bool:
     was_running = running_pid() is not None
-    if manager:
-        service.complaint_from(manager.stop, os.environ)  # whatever it leaves running was not started by it
-    return _end_process() or was_running
+    if manager and not service.complaint_from(manager.stop, os.environ) and (loaded := manager.still_loaded):
+        # Until launchd has let go of the job, it refuses to load it again.
+        _wait_until(lambda: bool(service.complaint_from([loaded], os.environ)), service.COMMAND_SECONDS)
+    return _end_process() or was_running  # whatever the manager leaves running was not started by it
 
 
 def _end_process() -> bool:

@@ -30,6 +30,7 @@ class Manager:
     start: list[Command]
     stop: list[Command]
     disable: list[Command]
+    still_loaded: Command | None = None  # for a manager whose `stop` returns before it has finished
 
 
 def managers(home: Path) -> dict[str, Manager]:
@@ -52,6 +53,7 @@ def managers(home: Path) -> dict[str, Manager]:
         start=[("launchctl", "bootstrap", domain, str(plist)), ("launchctl", "kickstart", f"{domain}/{LABEL}")],
         stop=[("launchctl", "bootout", f"{domain}/{LABEL}")],
         disable=[],
+        still_loaded=("launchctl", "print", f"{domain}/{LABEL}"),
     )
     return {"systemd": systemd, "launchd": launchd}
 

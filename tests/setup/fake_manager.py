@@ -10,6 +10,7 @@ import shlex
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 HOME = Path.home()
@@ -54,6 +55,12 @@ def stop(lock):
         fcntl.flock(lock, fcntl.LOCK_EX)
 
 
+def is_unloading():
+    """launchd holds on to a job for a while after `bootout` has returned."""
+    mark = FAKE / "booted-out"
+    return mark.exists() and time.time() < mark.stat().st_mtime + 1
+
+
 def main(program, words):
     with (FAKE / "calls").open("a") as calls:
         print(program, *words, file=calls)
@@ -64,10 +71,16 @@ def main(program, words):
         table.write_bytes(sys.stdin.buffer.read())
     elif (FAKE / "unreachable").exists():
         sys.exit("Failed to connect to bus")
+    elif words[0] == "print" and words[1].endswith(".daemon"):
+        sys.exit(0 if is_unloading() else "Could not find service")
+    elif words[0] in ("bootstrap", "kickstart") and is_unloading():
+        sys.exit("5: Input/output error")
     elif {"start", "bootstrap", "kickstart"} & set(words):
         start((FAKE / "lock").open("a"))
     elif {"stop", "bootout"} & set(words):
         stop((FAKE / "lock").open("a"))
+        if program == "launchctl":
+            (FAKE / "booted-out").touch()
 
 
 if __name__ == "__main__":

@@ -98,6 +98,14 @@ def test_init_hands_over_and_the_manager_keeps_the_daemon(box, program):
     assert (fake / "journal").read_text().count("Started") == 3
 
 
+def test_a_restart_waits_for_launchd_to_let_go(box):
+    provide(box, "launchctl")
+    own_the_home(box)
+    box.text("schedule", "--install")
+    box.text("daemon", "restart")
+    assert is_supervised(pid_of(box))
+
+
 def test_an_upgrade_to_another_folder_replaces_the_service_once(box):
     provide(box, "systemctl")
     own_the_home(box)
