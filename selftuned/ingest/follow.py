@@ -12,6 +12,8 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import ObservedWatch
 
+from selftuned.agents.protocol import Agent
+from selftuned.ingest.inbox import Inbox
 from selftuned.ingest.sync import SyncRequest, sync, sync_sources, synced_agents
 from selftuned.runtime.chores import Chore
 from selftuned.runtime.context import Runtime
@@ -20,6 +22,7 @@ from selftuned.runtime.work import Work
 log = logging.getLogger(__name__)
 
 _SETTLE_SECONDS = 0.5
+_ON_MACOS = sys.platform == "darwin"
 _CHANGES: list[type[events.FileSystemEvent]] = [
     events.FileCreatedEvent,
     events.FileModifiedEvent,
@@ -48,6 +51,7 @@ class Follower:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._changed: set[str] = set()
+        self._heard_from: set[str] = set()
         self._watches: dict[_Watch, ObservedWatch | None] = {}  # None: the system refused
         self._dead: set[_Watch] = set()  # a folder that is made again can get the same inode
         self._inodes: dict[Path, int | None] = {}  # of each history folder, if it exists
@@ -59,11 +63,17 @@ class Follower:
         self._chore = Chore(runtime, self._catch_up, _SETTLE_SECONDS)
         runtime.settings_changed.listeners.append(self._chore.request)
         runtime.history_changed.listeners.append(self._chore.request)  # a hook's word mends what no event told of
+        if _ON_MACOS:  # it reports no write until the file is closed, and several agents keep theirs open
+            runtime.part(Inbox).turn_listeners.append(self._note_turn)
 
     def start(self) -> None:
         """Watch from now on, and read what was written while nobody watched."""
         self._behind = True
         self._renew_watches()
+        self._chore.request()
+
+    def _note_turn(self, agent: Agent) -> None:
+        self._heard_from.add(agent.name)
         self._chore.request()
 
     def _notice(self, watch: _Watch, path: str, event: events.FileSystemEvent) -> None:
@@ -83,10 +93,12 @@ class Follower:
         changed = [self._changed.pop() for _ in range(len(self._changed))]
         refused = {watch.folder for watch, observed in self._watches.items() if observed is None and watch.whole}
         behind, self._behind = self._behind, False
-        synced = synced_agents(self._runtime) if behind or refused else []
+        heard_from = {self._heard_from.pop() for _ in range(len(self._heard_from))}
+        synced = synced_agents(self._runtime) if behind or refused or heard_from else []
         for agent in self._runtime.agents.values():
             folders = agent.history.folders()
-            if appeared.intersection(folders) or (agent.name in synced and (behind or refused.intersection(folders))):
+            unwatched = behind or agent.name in heard_from or refused.intersection(folders)
+            if appeared.intersection(folders) or (agent.name in synced and unwatched):
                 sync(work, SyncRequest(only=agent.name))
                 continue
             prefixes = tuple(map(str, folders))
@@ -113,7 +125,7 @@ class Follower:
 
     def _watch_for(self, place: Path) -> _Watch | None:
         folder = next(filter(os.path.isdir, [place, *place.parents]))
-        if sys.platform == "darwin" and self._runtime.host.home.is_relative_to(folder):
+        if _ON_MACOS and self._runtime.host.home.is_relative_to(folder):
             return None  # macOS would report every change anywhere below it
         return _Watch(folder, os.path.realpath(folder), _inode(folder) or 0, folder == place, self._notice)
 

@@ -2,6 +2,7 @@
 
 import threading
 from collections import deque
+from collections.abc import Callable
 
 from selftuned.agents.protocol import Agent
 from selftuned.agents.records import Batch, HookEvent, Prompt, Session, Use
@@ -23,6 +24,7 @@ class Inbox:
         self._runtime = runtime
         self._waiting: deque[tuple[Agent, Session, Prompt | None, list[Use]]] = deque(maxlen=MAX_WAITING)
         self._flushing = threading.Lock()
+        self.turn_listeners: list[Callable[[Agent], None]] = []  # told, within the hook, that a turn began or ended
         self._chore = Chore(runtime, self._store_and_announce, _GATHER_SECONDS)
         runtime.on_close.callback(self.flush)
 
@@ -31,6 +33,8 @@ class Inbox:
         return not self._waiting and not self._flushing.locked()
 
     def add(self, agent: Agent, event: HookEvent) -> None:
+        for listener in self.turn_listeners if event.moment in ("prompt", "stop") else ():
+            listener(agent)
         if event.prompt or event.uses:
             at = (event.prompt or event.uses[0]).at
             session = Session(event.session, event.cwd, at, started_here=False)

@@ -1,12 +1,15 @@
 """New turns arrive with no command and no hook, whatever happens to the history folder."""
 
 import errno
+import json
 import shutil
 
 import pytest
 from watchdog.observers.api import BaseObserver
 
+from selftuned.ingest import follow
 from selftuned.ingest.follow import Follower
+from selftuned.loop.hooks import answer_hook
 from tests.box import eventually
 from tests.ingest.test_sync import texts
 
@@ -61,3 +64,15 @@ def test_past_the_systems_watch_limit_hooks_bring_the_turns(bench, root, monkeyp
         bench.runtime.history_changed.send()
         eventually(lambda: text in texts(bench), seconds=15)  # noqa: B023
     assert caplog.text.count(f"Cannot follow {root} ") == 1
+
+
+def test_on_macos_the_end_of_a_turn_brings_what_went_to_a_file_still_open(bench, root, monkeypatch):
+    monkeypatch.setattr(follow, "_ON_MACOS", True)
+    monkeypatch.setattr(Follower, "_notice", lambda *_: None)
+    bench.add_session(["first"])
+    bench.sync()
+    bench.runtime.part(Follower)
+    bench.add_session(["second"], session="s")
+    stop = {"hook_event_name": "Stop", "session_id": "s", "cwd": str(bench.home)}
+    answer_hook(bench.runtime, "claude_code", json.dumps(stop).encode())
+    eventually(lambda: "second" in texts(bench), seconds=15)
