@@ -1,16 +1,18 @@
 import sqlite3
+import subprocess
+import sys
 import threading
 
 import pytest
 
 from selftuned.base.errors import SelftuneError
-from selftuned.store.database import Database
+from selftuned.store.database import Database, identify
 from selftuned.store.facts import set_fact
 
 
 def test_an_old_sqlite_is_refused_before_a_file_is_made(tmp_path, monkeypatch):
-    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
-    with pytest.raises(SelftuneError, match=r"needs 3\.35"):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 36, 0))
+    with pytest.raises(SelftuneError, match=r"needs 3\.37"):
         Database(tmp_path / "selftune.db")
     assert not list(tmp_path.iterdir())
 
@@ -28,4 +30,15 @@ def test_scrubbing_outlasts_a_long_read(tmp_path):
     database.scrub()
     assert not any(b"xyzzy" in path.read_bytes() for path in tmp_path.iterdir())
     reader.close()
+    database.close()
+
+
+def test_looking_at_the_open_database_keeps_its_locks(tmp_path):
+    database = Database(tmp_path / "selftune.db")
+    (tmp_path / "link").symlink_to(database.path)
+    assert identify(tmp_path / "link") == "ours"
+    # A reader that finds no lock takes itself for the last, and deletes the log that the daemon still writes to.
+    script = "import sqlite3, sys; it = sqlite3.connect(sys.argv[1]); it.execute('PRAGMA user_version'); it.close()"
+    subprocess.run([sys.executable, "-c", script, database.path], check=True)
+    assert (tmp_path / "selftune.db-wal").exists()
     database.close()

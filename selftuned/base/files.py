@@ -1,8 +1,11 @@
 """The one way to write a file that the user owns or may read."""
 
+import contextlib
 import errno
+import fcntl
 import os
 import stat
+import sys
 import threading
 from dataclasses import dataclass
 from pathlib import Path
@@ -83,6 +86,13 @@ def draft_of(target: Path) -> Path:
     return target.with_name(f".{target.name}.selftune-draft")
 
 
+def flush_to_disk(descriptor: int) -> None:
+    os.fsync(descriptor)
+    if sys.platform == "darwin":  # there, fsync stops at the drive's cache
+        with contextlib.suppress(OSError):  # as on a network disk
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+
+
 def _write_draft(draft: Path, target: Path, content: bytes, mode: int) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     draft.unlink(missing_ok=True)
@@ -95,7 +105,7 @@ def _write_draft(draft: Path, target: Path, content: bytes, mode: int) -> None:
         os.fchmod(file.fileno(), mode)
         file.write(content)
         file.flush()
-        os.fsync(file.fileno())
+        flush_to_disk(file.fileno())
 
 
 def _flush_folder(folder: Path) -> None:

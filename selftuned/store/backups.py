@@ -1,14 +1,13 @@
 """Keeps the last few copies of the database, each whole and checked."""
 
 import contextlib
-import os
 import sqlite3
 import threading
 from datetime import UTC, datetime
 from pathlib import Path
 
 from selftuned.base.errors import SelftuneError
-from selftuned.base.files import PRIVATE
+from selftuned.base.files import PRIVATE, flush_to_disk
 
 KEPT_BACKUPS = 3
 # A copy that began before a `forget` must not appear after it.
@@ -64,5 +63,5 @@ def _add_backup(database: Path, now: float) -> Path:
     draft = database.with_name("backups") / ".draft.db"
     copy_database(database, draft)
     with draft.open("rb") as file:  # SQLite does not flush such a copy
-        os.fsync(file.fileno())
+        flush_to_disk(file.fileno())
     return draft.replace(draft.with_name(f"selftune-{datetime.fromtimestamp(now, UTC):%Y-%m-%dT%H%M%SZ}.db"))

@@ -21,12 +21,20 @@ from selftuned.store.migrations import MIGRATIONS
 APPLICATION_ID = b"SFTN"
 _SCRUB_ATTEMPTS = 30
 _SQLITE_MAGIC = b"SQLite format 3\0"
+_in_use: set[Path] = set()
+
+
+def is_in_use(path: Path) -> bool:
+    """Only SQLite may open such a file: closing any other descriptor of it drops all of this process's locks on it."""
+    return path.exists() and any(ours.exists() and ours.samefile(path) for ours in tuple(_in_use))
 
 
 def identify(path: Path) -> Literal["absent", "ours", "foreign", "damaged"]:
     """Decide from the header alone: even opening another program's database can write to it."""
     if not path.exists() or path.stat().st_size == 0:
         return "absent"
+    if is_in_use(path):
+        return "ours"
     with path.open("rb") as file:
         header = file.read(72)
     if not header.startswith(_SQLITE_MAGIC):
@@ -47,12 +55,13 @@ class Database:
         self._readers = self._engine("PRAGMA query_only = ON; PRAGMA cache_size = -1000")
         self._writers = self._engine(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;"
-            "PRAGMA journal_size_limit = 8000000"
+            "PRAGMA journal_size_limit = 8000000; PRAGMA fullfsync = ON"  # macOS's fsync stops at the drive's cache
         )
         self._writing = threading.RLock()
         with self._explaining_errors():
             self._writer = self._writers.connect()
         self._migrate()
+        _in_use.add(path)
 
     @contextlib.contextmanager
     def read(self) -> Iterator[Connection]:
@@ -99,10 +108,11 @@ class Database:
             self._readers.dispose()
             self._writer.close()
             self._writers.dispose()
+            _in_use.discard(self.path)
 
     def _claim(self) -> None:
-        if sqlite3.sqlite_version_info < (3, 35):
-            message = f"This Python has SQLite {sqlite3.sqlite_version}, and selftune needs 3.35 or later."
+        if sqlite3.sqlite_version_info < (3, 37):  # older ones cannot open OpenClaw's STRICT tables
+            message = f"This Python has SQLite {sqlite3.sqlite_version}, and selftune needs 3.37 or later."
             raise SelftuneError("OLD_SQLITE", message, "Reinstall selftune on a newer Python, such as one from uv.")
         found = identify(self.path)
         if found == "damaged":

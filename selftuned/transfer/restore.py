@@ -19,7 +19,7 @@ from selftuned.release.state import Releases
 from selftuned.runtime.context import DATABASE, Runtime
 from selftuned.runtime.work import Work
 from selftuned.store.backups import list_backups
-from selftuned.store.database import identify
+from selftuned.store.database import identify, is_in_use
 from selftuned.store.tables.timeline import sessions
 from selftuned.transfer.archive import ARCHIVE, Manifest, carried_files, unpack, unusable
 from selftuned.transfer.arrival import Moves, forgotten_sessions, prepare, relocated
@@ -57,6 +57,8 @@ def restore(work: Work, request: ImportRequest) -> Imported:
         raise SelftuneError(
             "FILE_NOT_FOUND", f"There is nothing at {source}.", "Give the folder that `selftune export` wrote."
         )
+    if is_in_use(source):
+        raise unusable(source, "it is the database that is in use here")
     runtime.part(Inbox).flush()
     with runtime.part(Scratch).folder() as scratch:
         if old := find_old_data(source):

@@ -1,11 +1,10 @@
 """Keeps an untouched copy of the old data, from which the TypeScript selftune could be put back."""
 
-import os
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from selftuned.base.files import draft_of
+from selftuned.base.files import draft_of, flush_to_disk
 from selftuned.runtime.context import DATABASE, Runtime
 
 COPY = "typescript-copy"
@@ -64,5 +63,5 @@ def _copy(path: Path, copy: Path) -> None:
     with path.open("rb") as source, draft_of(copy).open("wb") as draft:
         shutil.copyfileobj(source, draft)
         draft.flush()
-        os.fsync(draft.fileno())
+        flush_to_disk(draft.fileno())
     draft_of(copy).replace(copy)
