@@ -82,7 +82,7 @@ def test_everything_opens_and_the_live_deploy_rolls_back(old, move, transcripts,
         ("xlsx", "rolled_back"),
     ]
     (run,) = list_runs(bench.runtime, RunsRequest()).runs
-    assert [(it.skill, it.deployed) for it in show_run(bench.runtime, run.run_id).decisions] == [("pptx", True)]
+    assert [(it.skill, it.outcome) for it in show_run(bench.runtime, run.run_id).decisions] == [("pptx", "deployed")]
     assert rollback(bench.work(), RollbackRequest(skill="pptx")).rolled_back
     assert (old.home / ".claude/skills/pptx/SKILL.md").read_bytes() == first
     assert (old.state / "memory/earlier-decisions.md").read_text() == old_home.NOTES
@@ -281,6 +281,9 @@ def test_forgetting_reaches_the_copy_and_leaves_the_rest_of_it(old, move, tmp_pa
     write_old_home(old, transcripts=False, database=database)
     quoting = [{"query": text, "should_trigger": True} for text in (TABLE[1], DECK[0])]
     (old.state / "eval-sets/xlsx.json").write_text(json.dumps(quoting))
+    (old.state / "grading").mkdir()
+    grade = {"session_id": "table", "graded_at": "2999-01-01T00:00:00Z", "claims": ["It made a pivot table of it."]}
+    (old.state / "grading/result-table.json").write_text(json.dumps(grade))
     bench, _ = move()
     choice = {"session": "table", "before": datetime.fromtimestamp(bench.clock() - 50.5 * 3600, UTC)}[what]
     copy = old.state / "typescript-copy"

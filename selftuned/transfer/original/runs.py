@@ -28,10 +28,15 @@ def _moment(report: RunReport) -> float:
     return from_iso(to_iso(report.timestamp.timestamp()))  # as a log has it
 
 
+def _outcome(action: dict[str, Any]) -> str | None:
+    ending = {"evolve": "deployed" if action.get("deployed") else "not_deployed", "watch": "watched"}
+    return ending.get(action["action"])
+
+
 def _report(record: dict[str, Any]) -> RunReport | None:
     try:
         actions = record.get("skill_actions") or json.loads(record.get("skill_actions_json") or "[]")
-        decisions = [it | {"reason": mask_secrets(it["reason"])} for it in actions]
+        decisions = [it | {"reason": mask_secrets(it["reason"]), "outcome": _outcome(it)} for it in actions]
         ours = {"run_id": None, "started_by": "typescript", "finished": True, "decisions": decisions}
         report = RunReport.model_validate({name: it for name, it in record.items() if it is not None} | ours)
     except (KeyError, TypeError, ValueError):

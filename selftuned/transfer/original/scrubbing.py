@@ -61,6 +61,7 @@ class _Sieve:
         self._projects = [it.project for it in periods if it.project]
         self._forgotten: set[str] = set()
         self._kept: set[str] = set()
+        self._has_prompts_left: dict[str, bool] = {}  # by session
 
     def find_sessions(self, record: Any) -> Any:
         """A subagent had a session of its own there, and an excluded project's was never stored here."""
@@ -72,16 +73,19 @@ class _Sieve:
         return record
 
     def find_quotes(self, record: Any) -> Any:
-        if isinstance(record, dict) and "session_id" in record:
-            texts = self._forgotten if self._is_forgotten(record) else self._kept
-            texts.update(opening(text) for name in _PROMPT_FIELDS if isinstance(text := record.get(name), str))
+        if isinstance(record, dict) and isinstance(session := record.get("session_id"), str):
+            stays = not self._is_forgotten(record)
+            for text in (it for it in map(record.get, _PROMPT_FIELDS) if isinstance(it, str)):
+                (self._kept if stays else self._forgotten).add(opening(text))
+                self._has_prompts_left[session] = stays or self._has_prompts_left.get(session, False)
         return record
 
     def sift(self, value: Any) -> Any:
         if isinstance(value, list):
             return [item for item in map(self.sift, value) if item is not _GONE]
         if isinstance(value, dict):
-            if self._is_forgotten(value) or self._is_quote(value.get("query")):
+            is_emptied = not self._has_prompts_left.get(str(value.get("session_id")), True)  # a grade is dated later
+            if is_emptied or self._is_forgotten(value) or self._is_quote(value.get("query")):
                 return _GONE
             return {name: self._sift_field(name, item) for name, item in value.items()}
         return "" if self._is_quote(value) and " " in value else value  # one word may be a skill's name
