@@ -7,6 +7,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from selftuned.base.errors import SelftuneError
 from selftuned.catalogue.lookup import find_skill
 from selftuned.catalogue.snapshot import Skill
 from selftuned.evaluate.routing import Mode, choose_mode
@@ -83,8 +84,13 @@ class _Search:
     def _modes(self, stage: Stage) -> set[Mode]:
         """Replays are spent only where routing is on trial, and where the calls allow."""
         asked = self._request.validation_mode
-        if asked == "auto" and self._request.surface == "body":
-            return {"judge"}
+        if self._request.surface == "body":
+            if not self._models.can_replay(stage.agent):
+                title = self._runtime.agent(stage.agent).title
+                message = f"A body is tried by running the agent, and {title} is not installed or cannot be driven."
+                raise SelftuneError("AGENT_NOT_FOUND", message, "Choose another with --agent.")
+            if asked == "auto":
+                return {"judge"}
         best = choose_mode(self._work, stage, asked)
         return {best, "judge"} if asked == "auto" else {best}
 

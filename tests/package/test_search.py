@@ -282,3 +282,11 @@ def test_a_rationale_that_the_reviewer_finds_private_is_not_kept(scene):
     }
     report = scene.search(surface="routing", max_candidates=1, validation_mode="judge")
     assert [(it.method, it.rationale) for it in report.provenance.evaluation_summaries] == [("reflective", "")]
+
+
+def test_a_body_search_with_no_agent_to_run_spends_nothing(scene, bench):
+    (bench.home / "bin/claude").unlink()
+    (bench.home / ".claude/projects").mkdir(parents=True, exist_ok=True)
+    with pytest.raises(SelftuneError, match="A body is tried by running the agent"):
+        scene.search(surface="body")
+    assert scene.agent.calls == 0
