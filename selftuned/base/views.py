@@ -1,6 +1,7 @@
 """The base classes of what use cases take and give. They are also the HTTP API's models."""
 
 import re
+from datetime import datetime
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, field_validator
@@ -14,10 +15,12 @@ class Request(BaseModel):
 
     @field_validator("*")
     @classmethod
-    def _holds_only_text(cls, value: Any) -> Any:
+    def _can_be_stored(cls, value: Any) -> Any:
         parts = [*value, *value.values()] if isinstance(value, dict) else value if isinstance(value, list) else [value]
         if any(isinstance(part, str) and _NOT_TEXT.search(part) for part in parts):
             raise ValueError("it holds a NUL character or half of a surrogate pair")
+        if isinstance(value, datetime) and value.year == 1:  # it has no timestamp in every zone
+            raise ValueError("the date is too early")
         return value
 
 

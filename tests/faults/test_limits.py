@@ -39,6 +39,7 @@ def test_bodies_on_the_socket(box):
         assert status("/sync", b"{}".ljust((1 << 20) + 1)) == 413
         assert status("/sync", iter([b"{}", b" " * (1 << 20)])) == 413
         assert status("/sync", DEEP) == 400
+        assert status("/sync", '{"since": "0001-01-01"}') == 422
         for name in "a\0b", "\ud83d", "x" * 300:
             assert status("/review", json.dumps({"skill_path": name})) == 422
 
