@@ -43,7 +43,7 @@ def soak(world, kills):
         world.set_mood("sane")
         daemon = live(world, chance, fills=True, whole=True)  # this one must get over it without a restart
         world.free_disk()
-    settle(world)
+    settle(world, evolved=1 + kills // 25)
     check_record(world, seen)
     daemon.terminate()
     daemon.wait()
@@ -67,8 +67,10 @@ def live(world, chance, fills, whole=False):
         wait_for_change(lambda: (world.folder / "calls").stat().st_size, 3)
     time.sleep(chance.uniform(0, 2))
     if fills:
-        world.fill_disk(spare=chance.choice((0, 0, 8192, 65536)))
+        world.fill_disk(spare=0 if whole else chance.choice((0, 0, 8192, 65536)))
         world.count("full disks")
+        if whole:
+            wait_for_change(lambda: [it for it in dict(world.tally).items() if it[0].endswith("_FAILED")], 20)
         time.sleep(chance.uniform(1, 2))
     elif chance.random() < 0.5:  # chance alone would seldom strike between a file's change and its record
         wait_for_change(lambda: [path.parent.stat().st_mtime_ns for path in world.paths.values()], 0.5, pause=0.0002)
@@ -87,13 +89,13 @@ def wait_for_change(look, seconds, pause=0.05):
         time.sleep(pause)
 
 
-def settle(world):
+def settle(world, evolved):
     def running():
         with world.box.http() as client:
             return [job for job in client.get("/jobs", params={"limit": 500}).json()["jobs"] if not job["ended_at"]]
 
-    for route in "/sync", "/run", "/pause":
-        assert world.ask(route), f"{route} fails after the faults are over"
+    for route, fields in {"/sync": {}, "/run": {"max_skills": evolved}, "/pause": {}}.items():
+        assert world.ask(route, **fields), f"{route} fails after the faults are over"
     eventually(lambda: not running(), 120)
 
 

@@ -25,3 +25,4 @@ def test_nothing_is_lost_or_left_behind(tmp_path_factory, seed, kills):
     counts = json.loads(done.stdout)
     assert counts["kills"] == kills
     assert min(counts["prompts"], counts["deployed"], counts["rolled_back"], counts["full disks"]) > 0
+    assert any(name.endswith("_FAILED") for name in counts)
