@@ -7,80 +7,26 @@ optionally, near_misses.jsonl (query, not_skill). docs/matcher.md explains the f
 """
 
 import argparse
-import json
 import random
 import resource
 import sys
 import time
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from matcher_histories import SHAPES, make_history, read
 
 from selftuned.detect.matcher import matcher as scoring
 from selftuned.detect.matcher.matcher import Matcher
 from selftuned.detect.matcher.types import SHORTLIST, SUSPECT, SkillProfile
 
 PROMPTS_PER_CALL = 30
-ENDINGS = [f", {how} {when}" for how in ("please", "if you can", "I need it") for when in ("now", "today", "by Friday")]
-SHAPES = {
-    "5 triggers each": {},
-    "20 skills, no triggers": {"skills": 20, "triggers": 0, "ordinary": 400},
-    "20 skills, up to 25 triggers": {"skills": 20, "triggers": 25},
-    "6 skills, 2 triggers each": {"skills": 6, "triggers": 2, "ordinary": 150},
-    "day one: 2 skills, 10 prompts": {"skills": 2, "triggers": 0, "ordinary": 8},
-    "each miss repeated 6 times": {"repeats": 6},
-}
-UNFITTED_SHAPES = {"3 skills, 3 triggers, many varied misses": {"skills": 3, "triggers": 3}}
+MAIN_SHAPE_WEIGHT = 3
 
 
-@dataclass
-class History:
-    skills: list
-    background: list
-    later: dict  # prompt: the id of the skill that it needed, or None
-    near: dict  # prompt: the id of the skill that must not fire
-
-
-def read(path):
-    return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
-
-
-def make_history(suite, seed, scored="test", skills=None, triggers=5, ordinary=None, repeats=1):
-    """Draw a history in which one in five of the later prompts, all from the `scored` split, is a silent miss."""
-    rng, catalogue, queries = random.Random(seed), read(suite / "skills.jsonl"), read(suite / "queries.jsonl")
-    rng.shuffle(queries)
-    profiles, needed, spare = [], [], []
-    for at, skill in enumerate(rng.sample(catalogue, min(skills or len(catalogue), len(catalogue)))):
-        own = [row for row in queries if row["skill"] == skill["name"]]
-        earlier = [row["query"] for row in own if row["split"] != scored]
-        fired = earlier[:triggers]
-        spare += earlier[triggers:]
-        profiles.append(SkillProfile(at, skill["name"], skill["description"], f"# {skill['name']}", fired))
-        needed += [(row["query"], at) for row in own if row["split"] == scored]
-    plain = [
-        row for row in queries if row["skill"] is None and (not ordinary or ordinary > 50 or row["split"] == scored)
-    ]
-    plain = plain[:ordinary]
-    later = dict.fromkeys(row["query"] for row in plain if row["split"] == scored)
-    misses = rng.sample(needed, min(len(needed), len(later) // 4 // repeats))
-    for text, at in misses:
-        later |= {text + ending: at for ending in ["", *rng.sample(ENDINGS, repeats - 1)]}
-    ids, known = {skill.name: skill.id for skill in profiles}, {row["query"] for row in queries}
-    rows = [row for row in read(suite / "near_misses.jsonl") if row["not_skill"] in ids and row["query"] not in known]
-    near = {row["query"]: ids[row["not_skill"]] for row in rng.sample(rows, min(len(rows), len(later) // 8))}
-    background = [*(row["query"] for row in plain if row["split"] != scored), *later, *near]
-    if scored == "history":  # the smaller split: add unscored misses, so that the background holds as many as in a test
-        spare += [text for text, _ in needed if text not in later]
-        background += rng.sample(spare, min(len(spare), max(len(plain) * 3 // 16 - len(misses) * repeats, 0)))
-    rng.shuffle(background)
-    return History(profiles, background, later, near)
-
-
-def draws(suite, seeds, scored, shape):
-    """Small histories are drawn more often, so that each shape scores enough prompts."""
-    count = seeds * (20 if shape.get("skills") == 2 else 3 if shape.get("skills") == 6 else 1)
-    return [make_history(suite, 100 + seed, scored, **shape) for seed in range(count)]
+def draws(suite, seeds, split, name):
+    shape, per_seed = SHAPES[name]
+    return [make_history(suite, f"{split} {name} {seed}", shape, split) for seed in range(seeds * per_seed)]
 
 
 def accuracy(histories):
@@ -88,39 +34,55 @@ def accuracy(histories):
     for history in histories:
         matcher = Matcher(history.skills, history.background)
         for wanted, matches in zip(history.later.values(), matcher.rank(list(history.later)), strict=True):
-            named = [match.skill_id for match in matches]
-            outcomes.append((matches[0].score, wanted is not None, named[0] == wanted, wanted in named))
+            named = [match.skill_id for match in matches if match.score >= SHORTLIST]
+            first = matches[0].skill_id == wanted
+            outcomes.append((matches[0].score, history.weight, wanted is not None, first, wanted in named))
         for banned, (best, *_) in zip(history.near.values(), matcher.rank(list(history.near)), strict=True):
             forbidden.append(best.skill_id == banned and best.score >= SUSPECT)
-    scores, *flags = np.array(outcomes).T
+    scores, weights, *flags = np.array(outcomes).T
     miss, first, among = (flag.astype(bool) for flag in flags)
+    weights[miss] = 1
     shown, listed = scores >= SUSPECT, scores >= SHORTLIST
-    right = (shown & first).sum()
+    right, claimed = (shown & first).sum(), weights @ shown
     return (
-        f"F1 {2 * right / (shown.sum() + miss.sum()):.3f} (P {right / shown.sum():.2f}, R {right / miss.sum():.2f}), "
+        f"F1 {2 * right / (claimed + miss.sum()):.3f} (P {right / claimed:.2f}, R {right / miss.sum():.2f}), "
         f"ordinary flagged {shown[~miss].mean():.1%}, near misses {np.mean(forbidden or [0]):.0%}; "
-        f"shortlist has {listed[miss].mean():.0%} of misses ({(listed & among)[miss].mean():.0%} with the skill) "
-        f"and {listed[~miss].mean():.0%} of ordinary, {1000 * listed.mean() / PROMPTS_PER_CALL:.1f} calls per 1,000"
+        f"shortlist has {listed[miss].mean():.0%} of misses ({among[miss].mean():.0%} with the skill) "
+        f"and {listed[~miss].mean():.0%} of ordinary, "
+        f"{1000 * np.average(listed, weights=weights) / PROMPTS_PER_CALL:.1f} calls per 1,000"
     )
 
 
-def fit(histories):
-    """Fit the weights by Newton's method on the likelihood of each prompt's label."""
-    batches = [
-        (Matcher(history.skills, history.background).evidence(list(history.later)), list(history.later.values()))
-        for history in histories
-    ]
-    weights = np.array(scoring.WEIGHTS)
-    for _ in range(20):
-        slope, curvature = np.zeros_like(weights), 1e-3 * np.eye(len(weights))
-        for terms, wanted in batches:
-            odds = np.exp(terms @ weights)
-            chance = odds / (1 + odds.sum(1, keepdims=True))
-            mean = np.einsum("ps,pst->pt", chance, terms)
-            slope += mean.sum(0) - sum(terms[row, at] for row, at in enumerate(wanted) if at is not None)
-            curvature += np.einsum("ps,pst,psu->tu", chance, terms, terms, optimize=True) - mean.T @ mean
-        weights -= np.linalg.solve(curvature, slope) / 2
-    return tuple(weights.round(1).tolist())
+def cases(histories, importance):
+    """Return the evidence, label (-1: no skill) and weight of each scored prompt of one shape."""
+    terms = np.concatenate([Matcher(it.skills, it.background).evidence(list(it.later)) for it in histories])
+    wanted = np.array([-1 if at is None else at for it in histories for at in it.later.values()])
+    counts = np.array([it.weight if at is None else 1 for it in histories for at in it.later.values()])
+    return terms, wanted, counts * importance / (wanted >= 0).sum()
+
+
+def newton_step(weights, batches):
+    slope, curvature = np.zeros_like(weights), 1e-6 * np.eye(len(weights))
+    for terms, wanted, counts in batches:
+        odds = np.exp(terms @ weights)
+        chance = odds / (1 + odds.sum(1, keepdims=True))
+        mean, misses = (chance[:, None] @ terms)[:, 0], np.flatnonzero(wanted >= 0)
+        slope += counts @ mean - counts[misses] @ terms[misses, wanted[misses]]
+        flat = terms.reshape(-1, len(weights))
+        curvature += (flat.T * (chance * counts[:, None]).ravel()) @ flat - (mean.T * counts) @ mean
+    step = np.linalg.solve(curvature, slope)
+    return step / (1 + (step @ slope / len(batches)) ** 0.5)  # a full step from far away overshoots
+
+
+def fit(groups):
+    """Maximise the likelihood of the labels. The evidence depends on the weights, so repeat until they settle."""
+    for _ in range(3):
+        batches = [cases(histories, importance) for histories, importance in groups]
+        weights = np.array(scoring.WEIGHTS)
+        for _ in range(12):
+            weights -= newton_step(weights, batches)
+        scoring.WEIGHTS = tuple(weights.round(2).tolist())
+        print(scoring.WEIGHTS, flush=True)
 
 
 def cost(suite):
@@ -151,15 +113,16 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("suites", nargs="+", type=Path)
     parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--fit", action="store_true", help="print WEIGHTS fitted on the history splits")
+    parser.add_argument("--split", choices=["test", "history"], default="test", help="whose ordinary prompts to score")
+    parser.add_argument("--fit", action="store_true", help="print WEIGHTS fitted on the history split")
     args = parser.parse_args()
     if args.fit:
-        shapes = [(suite, shape) for suite in args.suites for shape in SHAPES.values()]
-        print(fit([history for suite, shape in shapes for history in draws(suite, args.seeds, "history", shape)]))
+        importance = dict.fromkeys(SHAPES, 1) | {next(iter(SHAPES)): MAIN_SHAPE_WEIGHT}
+        fit([(draws(it, args.seeds, "history", name), importance[name]) for it in args.suites for name in SHAPES])
         return
     for suite in args.suites:
-        for name, shape in (SHAPES | UNFITTED_SHAPES).items():
-            print(f"{suite.name}, {name}: {accuracy(draws(suite, args.seeds, 'test', shape))}", flush=True)
+        for name in SHAPES:
+            print(f"{suite.name}, {name}: {accuracy(draws(suite, args.seeds, args.split, name))}", flush=True)
     cost(args.suites[0])
 
 

@@ -127,6 +127,24 @@ def test_triggers_and_the_body_teach_what_the_description_omits():
     assert taught[1] > 2 * plain
 
 
+def test_a_trigger_that_names_the_skill_does_not_teach_its_topic():
+    skill = replace(SLIDES, needed=["use the slides skill for the warehouse inventory audit"])
+    prompt = "debug the warehouse inventory audit"
+    assert Matcher([skill], ORDINARY).rank([prompt]) == Matcher([SLIDES], ORDINARY).rank([prompt])
+
+
+@pytest.mark.parametrize(
+    ("body", "copies"),
+    [("```\n{}\n```", 1), ("## When not to use\n\n- {}", 1), ("Do not use it to {}.", 1), ("{}.", 3)],
+    ids=["code", "a section of exclusions", "an exclusion", "boilerplate"],
+)
+def test_what_in_a_body_does_not_attract(body, copies):
+    prompt = "rotate the expired database credentials"
+    skills = [SkillProfile(at, f"office-{at}", "Office things.", body.format(prompt)) for at in range(copies)]
+    assert Matcher(skills, ORDINARY).rank([prompt])[0][0].score < SHORTLIST
+    assert suspects(Matcher([replace(skills[0], body=prompt)], ORDINARY), [prompt]) == [0]
+
+
 def test_a_dismissal_covers_similar_prompts_for_that_skill_only():
     wrong, similar = "fix the crash in the slide deck parser", "fix another crash in our slide deck parser"
     assert suspects(Matcher([SLIDES, INVOICES], ORDINARY), [similar]) == [7]
@@ -171,9 +189,11 @@ def test_leaving_a_row_out_equals_fitting_without_it():
     rng = np.random.default_rng(0)
     rows, targets = rng.random((301, 40), np.float32) / 4, rng.random((301, 2), np.float32)
     similarity, doubt = rows @ rows.T, np.ones(301, np.float32)
-    left_out = Ridge(similarity, targets, doubt).predict(similarity[:1], np.array([0]))
-    refitted = Ridge(similarity[1:, 1:], targets[1:], doubt[1:]).predict(similarity[:1, 1:], np.array([-1]))
-    assert left_out == pytest.approx(refitted, abs=1e-3)
+    whole, rest = Ridge(similarity, doubt), Ridge(similarity[1:, 1:], doubt[1:])
+    left_out, _ = whole.fit(targets), rest.fit(targets[1:])
+    refitted = rest.predict(similarity[:1, 1:], np.array([-1]))
+    assert left_out[:1] == pytest.approx(refitted, abs=1e-3)
+    assert whole.predict(similarity[:1], np.array([0])) == pytest.approx(refitted, abs=1e-3)
 
 
 def test_themes_group_by_request_largest_first():

@@ -1,39 +1,47 @@
 """Scores prompts against skills. docs/matcher.md explains the method."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from itertools import chain, islice, zip_longest
 
 import numpy as np
 
+from selftuned.detect.matcher.coverage import Coverage
 from selftuned.detect.matcher.purpose import Purposes, prose, summary
 from selftuned.detect.matcher.ridge import Ridge
-from selftuned.detect.matcher.space import BATCH, Space, one_thread, unit
+from selftuned.detect.matcher.space import BATCH, Space, one_thread
 from selftuned.detect.matcher.types import SHORTLIST, Match, SkillProfile
-from selftuned.detect.matcher.words import Floats
+from selftuned.detect.matcher.words import Floats, Words, split_words, unit
 from selftuned.detect.taxonomy import names_skill
 
 BACKGROUND_LIMIT = 2000
 EXAMPLES_PER_SKILL = 40
 EXAMPLES_IN_ALL = 1000
 
-WEIGHTS = (18.4, 2.5, -27.4, -3.7, -0.9, -3.5)
+WEIGHTS = (4.8, 1.53, 8.58, -38.54, -2.18, 2.05, -0.98, 0.74)
 """Of the terms in `Matcher.evidence`. `tests/bench/matcher.py --fit` computes them."""
 
 _DESCRIPTION_TARGET = 2.5
-_BODY_SHARE = 0.3
-_LABELLED_DOUBT, _BACKGROUND_DOUBT = 0.5, 5.0
-_LIKELY_MISS = 0.45
-_REPEAT = 0.6
-_NEIGHBOURS = 8
-_CLOSE = 0.35
+_LABELLED_DOUBT, _BACKGROUND_DOUBT = 0.5, 1.5
+_ROUNDS = 3
+_REPEAT = 0.7
+_NEIGHBOURS = 30
+_SEED, _CLOSE = 0.4, 0.45  # of `Purposes.closeness`: starts as an example; is always shortlisted
+
+Terms = list[Floats | float]
 
 
-def _share_out(prompts: list[list[str]]) -> list[tuple[int, str]]:
-    """Take distinct prompts from each skill in turn, up to the limits, as (skill's position, prompt)."""
+def _share_out(prompts: Iterable[Iterable[str]]) -> list[tuple[int, Words]]:
+    """Take distinct prompts from each skill in turn, up to the limits, as (skill's position, words)."""
     own = [
         [(at, text) for text in islice(dict.fromkeys(texts), EXAMPLES_PER_SKILL)] for at, texts in enumerate(prompts)
     ]
-    return list(islice(filter(None, chain(*zip_longest(*own))), EXAMPLES_IN_ALL))
+    return [(at, split_words(text)) for at, text in islice(filter(None, chain(*zip_longest(*own))), EXAMPLES_IN_ALL)]
+
+
+def _examples(copies: list[SkillProfile]) -> list[str]:
+    """A prompt that names the skill need not say what the skill does, so its other words would mislead."""
+    return [text for skill in copies for text in skill.needed if not names_skill(text, skill.name)]
 
 
 def _without_repeats(similarity: Floats, start: int) -> list[int]:
@@ -46,9 +54,14 @@ def _without_repeats(similarity: Floats, start: int) -> list[int]:
     return kept
 
 
-def _chances(evidence: Floats, offered: Floats | float = 1.0) -> Floats:
+def _nearest_only(closeness: Floats) -> Floats:
+    nearest: Floats = closeness * (np.arange(closeness.shape[1]) == closeness.argmax(1, keepdims=True))
+    return nearest
+
+
+def _chances(terms: Terms, offered: Floats | float = 1.0) -> Floats:
     """Share the probability among the offered skills and "none of them"."""
-    odds = np.exp(np.minimum(evidence @ np.array(WEIGHTS, np.float32), 50)) * offered
+    odds = np.exp(np.minimum(sum(weight * term for weight, term in zip(WEIGHTS, terms, strict=True)), 50)) * offered
     chances: Floats = odds / (1 + odds.sum(1, keepdims=True))
     return chances
 
@@ -63,8 +76,10 @@ class Matcher:
             copies[skill.name].append(skill)
         self._ids = [[skill.id for skill in group] for group in copies.values()]
         if skills:
+            silent = [split_words(text) for text in islice(dict.fromkeys(background), BACKGROUND_LIMIT)]
             with one_thread():
-                self._learn(list(copies.values()), list(islice(dict.fromkeys(background), BACKGROUND_LIMIT)))
+                self._read(list(copies.values()), silent)
+                self._learn(silent)
 
     def rank(
         self, prompts: list[str], available: list[frozenset[int] | None] | None = None, top: int = 3
@@ -84,68 +99,83 @@ class Matcher:
 
     def evidence(self, prompts: list[str]) -> Floats:
         """Return the terms that `WEIGHTS` combines, by prompt and by skill name."""
-        return self._evidence(self._space.encode(prompts) @ self._rows.T)
+        texts = [split_words(prompt) for prompt in prompts]
+        terms = self._evidence(texts, self._space.encode(texts) @ self._rows.T)
+        return np.stack(np.broadcast_arrays(*terms), axis=-1, dtype=np.float32)
 
-    def _learn(self, groups: list[list[SkillProfile]], background: list[str]) -> None:
-        # A prompt that names the skill need not say what the skill does, so its other words would mislead.
-        needed = _share_out(
-            [
-                [text for skill in group for text in skill.needed if not names_skill(text, skill.name)]
-                for group in groups
-            ]
-        )
-        dismissed = _share_out([[text for skill in group for text in skill.not_needed] for group in groups])
-        described = [list(dict.fromkeys(chain(*map(summary, group)))) for group in groups]
-        explained = prose([group[0].body for group in groups])
+    def _read(self, groups: list[list[SkillProfile]], background: list[Words]) -> None:
+        """Make one row for each skill, then one for each example, then one for each background prompt."""
+        needed = _share_out(map(_examples, groups))
+        dismissed = _share_out(chain(*(skill.not_needed for skill in group)) for group in groups)
+        described, explained = [summary(group) for group in groups], prose([group[0].body for group in groups])
         self._purposes = Purposes([[*a, *b] for a, b in zip(described, explained, strict=True)])
-        summaries = [" ".join(sentences) for sentences in described]
-        texts = [*summaries, *(text for _, text in needed), *background]
+        summaries, bodies = ([list(chain(*sentences)) for sentences in part] for part in (described, explained))
+        texts = [*summaries, *(words for _, words in needed), *background]
         self._space = Space(texts)
-        self._dismissed = self._space.encode([text for _, text in dismissed])
-        self._dismissed_for = np.array([at for at, _ in dismissed], np.intp)
-        self._owners = np.array([*range(len(groups)), *(at for at, _ in needed)])
-        self._examples = np.bincount(self._owners).astype(np.float32) - 1
-        labelled = len(self._owners)
-
-        rows = self._space.encode(texts)
-        bodies = self._space.encode([" ".join(sentences) for sentences in explained])
+        self._rows = self._space.encode(texts)
         # The less a description says, the more the body must.
-        shares = np.array([[max(_BODY_SHARE, 1.5 - len(text) / 100)] for text in summaries], np.float32)
-        rows[: len(groups)] = unit(rows[: len(groups)] + shares * bodies)
-        similarity = rows @ rows.T
-        kept = [*range(labelled), *_without_repeats(similarity, labelled)]
-        self._rows, similarity = rows[kept], similarity[np.ix_(kept, kept)]
-        del rows
-        self._fit(similarity)
+        shares = np.array([[max(0.3, 1.5 - len(words) / 15)] for words in summaries], np.float32)
+        self._rows[: len(groups)] = unit(self._rows[: len(groups)] + shares * self._space.encode(bodies))
+        self._owners = np.array([*range(len(groups)), *(at for at, _ in needed)])
+        vocabularies = [[*a, *b] for a, b in zip(summaries, bodies, strict=True)]
+        for at, words in needed:
+            vocabularies[at] += words
+        self._coverage = Coverage(self._space, vocabularies)
+        self._dismissed = self._space.encode([words for _, words in dismissed])
+        self._dismissed_for = np.array([at for at, _ in dismissed], np.intp)
 
-    def _fit(self, similarity: Floats) -> None:
+    def _learn(self, background: list[Words]) -> None:
         labelled, skills = len(self._owners), len(self._ids)
-        targets = np.zeros((len(similarity), skills), np.float32)
+        similarity = self._rows @ self._rows.T
+        distinct = _without_repeats(similarity, labelled)
+        kept = [*range(labelled), *distinct]
+        self._rows, similarity = self._rows[kept], similarity[np.ix_(kept, kept)]
+        doubt = np.array([_LABELLED_DOUBT] * labelled + [_BACKGROUND_DOUBT] * len(distinct), np.float32)
+        self._ridge = Ridge(similarity, doubt)
+        nearness = similarity[labelled:, labelled:].copy()
+        del similarity
+        np.fill_diagonal(nearness, 0)
+        background = [background[at - labelled] for at in distinct]
+        covered = self._coverage.measure(background)
+        targets = np.zeros((len(kept), skills), np.float32)
         targets[range(labelled), self._owners] = 1
         targets[:skills] *= _DESCRIPTION_TARGET
-        doubt = np.full(len(similarity), _LABELLED_DOUBT, np.float32)
-        # Misses must not vouch for each other, so a model that never saw the background says which of it is ordinary.
-        blind = Ridge(similarity[:labelled, :labelled], targets[:labelled], doubt[:labelled])
-        likeness = blind.predict(similarity[labelled:, :labelled], np.full(len(similarity) - labelled, -1)).max(1)
-        self._ordinary = 0.5 - np.tanh(10 * (likeness - _LIKELY_MISS)) / 2
-        doubt[labelled:] = _BACKGROUND_DOUBT / np.maximum(self._ordinary, 0.01)
-        self._ridge = Ridge(similarity, targets, doubt)
-        # The full model then finds the subtler misses among the rest.
-        self._ordinary *= 1 - _chances(self._evidence(similarity[labelled:])).sum(1)
+        # Misses must not vouch for each other as ordinary. So the closest prompts start as examples, and each round
+        # makes every background prompt an example in proportion to its score.
+        targets[labelled:] = _nearest_only(self._purposes.closeness(background)) >= _SEED
+        for _ in range(_ROUNDS):
+            targets[labelled:] = _chances(self._terms(self._fit(targets), covered, nearness))
+        self._fit(targets)
 
-    def _evidence(self, similarity: Floats) -> Floats:
+    def _fit(self, targets: Floats) -> Floats:
+        labelled = len(self._owners)
+        self._ordinary = 1 - targets[labelled:].sum(1)
+        self._example_counts = np.bincount(self._owners).astype(np.float32) + targets[labelled:].sum(0)
+        return self._ridge.fit(targets)[labelled:]
+
+    def _terms(self, fit: Floats, covered: Floats, nearness: Floats) -> Terms:
+        ordinary = np.pad(nearness * self._ordinary, ((0, 0), (0, _NEIGHBOURS)))
+        ordinary.partition(-_NEIGHBOURS)
+        return [
+            np.log(np.maximum(fit, 0) + 0.1),
+            fit.sum(1, keepdims=True),
+            np.sqrt(covered + 0.01),
+            ordinary[:, -_NEIGHBOURS:].mean(1, keepdims=True),
+            # Many examples make everything look close, and few background prompts make everything look unusual.
+            np.log(self._example_counts),
+            float(np.log(len(self._ordinary) + 8)),
+            float(np.log(len(self._ids))),
+            1.0,
+        ]
+
+    def _evidence(self, prompts: list[Words], similarity: Floats) -> Terms:
         labelled = len(self._owners)
         # A prompt's own copy in the background says nothing about it. The padding stands for "no such copy".
-        nearness = np.pad(similarity[:, labelled:], ((0, 0), (0, _NEIGHBOURS)))
+        nearness = np.pad(similarity[:, labelled:], ((0, 0), (0, 1)))
         twin = np.where(nearness.max(1) >= _REPEAT, nearness.argmax(1), -1)
         nearness[range(len(twin)), twin] = 0
-        nearness[:, :-_NEIGHBOURS] *= self._ordinary
-        usualness = np.partition(nearness, -_NEIGHBOURS)[:, -_NEIGHBOURS:].mean(1, keepdims=True)
         fit = self._ridge.predict(similarity, np.where(twin < 0, -1, twin + labelled))
-        # Few background prompts make everything look unusual, and many examples make everything look close.
-        sizes = (1 + len(self._ordinary) / _NEIGHBOURS) ** -0.5, np.log1p(self._examples)
-        terms = np.sqrt(np.maximum(fit, 0) + 0.01), fit.sum(1, keepdims=True), usualness, *sizes, 1
-        return np.stack(np.broadcast_arrays(*terms), axis=-1, dtype=np.float32)
+        return self._terms(fit, self._coverage.measure(prompts), nearness[:, :-1])
 
     def _undismissed(self, rows: Floats, similarity: Floats) -> Floats:
         """Return a factor that falls to 0 as a prompt gets nearer to a skill's dismissals than to its examples."""
@@ -162,14 +192,14 @@ class Matcher:
             offer: [[at for at in ids if offer is None or at in offer] for ids in self._ids] for offer in set(available)
         }
         masks = {offer: np.array([bool(ids) for ids in groups], np.float32) for offer, groups in listed.items()}
-        rows = self._space.encode(prompts)
+        texts = [split_words(prompt) for prompt in prompts]
+        rows = self._space.encode(texts)
         similarity = rows @ self._rows.T
         offered = np.array([masks[offer] for offer in available])
-        scores = _chances(self._evidence(similarity), offered)
+        scores = _chances(self._evidence(texts, similarity), offered)
         # However usual such prompts are, a judge must see one that is close to what a skill says it does.
-        closeness = self._purposes.closeness(prompts) * offered
-        is_close = (closeness >= _CLOSE) & (closeness == closeness.max(1, keepdims=True))
-        scores = np.maximum(scores, is_close * SHORTLIST * closeness / _CLOSE)
+        closeness = _nearest_only(self._purposes.closeness(texts) * offered)
+        scores = np.maximum(scores, (closeness >= _CLOSE) * SHORTLIST * closeness / _CLOSE)
         scores *= self._undismissed(rows, similarity)
         ranked = []
         for row, offer in zip(scores, available, strict=True):

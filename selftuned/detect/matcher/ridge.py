@@ -8,30 +8,42 @@ from selftuned.detect.matcher.words import Floats
 
 def _kernel(similarity: Floats) -> Floats:
     """Let one close example count for more than several distant ones."""
-    sharpened: Floats = similarity * (1 + np.abs(similarity)) / 2
+    sharpened: Floats = np.abs(similarity)
+    sharpened += 1
+    sharpened *= similarity
+    sharpened /= 2
     return sharpened
 
 
-def _inverse(matrix: Floats) -> Floats:
-    """Invert a symmetric positive matrix by halves. numpy's own routine works in doubles, at four times the cost."""
+def _invert(matrix: Floats) -> None:
+    """Invert a symmetric positive matrix in place, by halves. numpy's own works in doubles, at four times the cost."""
     half = len(matrix) // 2
     if half < 128:
-        return np.linalg.inv(matrix).astype(np.float32)
-    first = _inverse(matrix[:half, :half])
-    solved = first @ matrix[:half, half:]
-    second = _inverse(matrix[half:, half:] - matrix[half:, :half] @ solved)
-    corner = -solved @ second
-    return np.block([[first - corner @ solved.T, corner], [corner.T, second]])
+        matrix[:] = np.linalg.inv(matrix)
+        return
+    first, corner, second = matrix[:half, :half], matrix[:half, half:], matrix[half:, half:]
+    _invert(first)
+    solved = first @ corner
+    second -= corner.T @ solved
+    _invert(second)
+    corner[:] = -solved @ second
+    first -= corner @ solved.T
+    matrix[half:, :half] = corner.T
 
 
 class Ridge:
     """`doubt` is each row's penalty: the higher, the less the fit follows its target."""
 
-    def __init__(self, similarity: Floats, targets: Floats, doubt: Floats) -> None:
-        kernel = _kernel(similarity)
-        kernel[np.diag_indices_from(kernel)] += doubt
-        self._inverse = _inverse(kernel)
+    def __init__(self, similarity: Floats, doubt: Floats) -> None:
+        self._inverse = _kernel(similarity)
+        self._inverse[np.diag_indices_from(similarity)] += doubt
+        _invert(self._inverse)
+
+    def fit(self, targets: Floats) -> Floats:
+        """Return, for each row, what the other rows predict for it."""
         self._weights = self._inverse @ targets
+        predicted: Floats = targets - self._weights / self._inverse.diagonal()[:, None]
+        return predicted
 
     def predict(self, similarity: Floats, without: NDArray[np.intp]) -> Floats:
         """Predict from each query's similarity to the training rows, leaving out row `without` (-1: none)."""

@@ -4,7 +4,7 @@ import numpy as np
 
 from selftuned.detect.matcher.space import BATCH, Space, one_thread
 from selftuned.detect.matcher.types import Theme
-from selftuned.detect.matcher.words import TEXT_LIMIT, Floats
+from selftuned.detect.matcher.words import TEXT_LIMIT, Floats, split_words
 
 THEME_LIMIT = 8
 OTHER = "other"
@@ -22,12 +22,14 @@ def themes(prompts: list[str]) -> list[Theme]:
         return []
     sample = prompts[:: len(prompts) // _SAMPLE + 1]
     with one_thread():
-        space = Space(sample)
-        rows = space.encode(sample)
+        texts = [split_words(prompt) for prompt in sample]
+        space = Space(texts)
+        rows = space.encode(texts)
         typical = _typical(rows @ rows.T)
         groups: dict[int, list[int]] = {at: [] for at in range(len(typical) + 1)}
         for start in range(0, len(prompts), BATCH):
-            nearness = space.encode(prompts[start : start + BATCH]) @ rows[typical].T
+            batch = [split_words(prompt) for prompt in prompts[start : start + BATCH]]
+            nearness = space.encode(batch) @ rows[typical].T
             for at, group in enumerate(np.pad(nearness, ((0, 0), (0, 1)), constant_values=_ALIKE).argmax(1), start):
                 groups[int(group)].append(at)
     found = [Theme(_label(sample[prompt]), groups[at]) for at, prompt in enumerate(typical)]

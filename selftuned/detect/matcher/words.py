@@ -2,8 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from hashlib import shake_128
 from importlib.metadata import distribution
 
@@ -13,6 +12,7 @@ from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
 Floats = NDArray[np.float32]
+Words = list[str]
 
 TEXT_LIMIT = 1200
 DIMENSIONS = 256
@@ -31,7 +31,7 @@ _FILLER = re.compile(
 )
 
 
-def split_words(text: str) -> list[str]:
+def split_words(text: str) -> Words:
     """Return the words without case or accents. Scripts without spaces give overlapping pairs of characters."""
     if len(text) > TEXT_LIMIT:  # a request stands before or after what was pasted with it
         text = f"{text[: TEXT_LIMIT * 2 // 3]} {text[-TEXT_LIMIT // 3 :]}"
@@ -54,15 +54,22 @@ def _model() -> tuple[Tokenizer, NDArray[np.float16]]:
     return tokenizer, load_file(f"{folder}/weights/l2_supercat_256.safetensors")["embedding.weight"]
 
 
-def embed_words(words: Sequence[str]) -> Floats:
+@lru_cache(maxsize=1 << 14)
+def _embed(word: str) -> Floats:
+    if word.isascii():
+        tokenizer, table = _model()
+        vector: Floats = table[tokenizer.encode(word, add_special_tokens=False).ids].sum(0, np.float32)
+        return vector
+    # To an English model all words of another script look alike. This vector matches only itself.
+    bits = np.unpackbits(np.frombuffer(shake_128(word.encode()).digest(DIMENSIONS // 8), np.uint8))
+    return np.array((bits * 2.0 - 1) * _TYPICAL_LENGTH / DIMENSIONS**0.5, np.float32)
+
+
+def embed_words(words: Words) -> Floats:
     """Return one row per word. Words that say little, such as "the", get short vectors."""
-    tokenizer, table = _model()
-    rows = np.empty((len(words), DIMENSIONS), np.float32)
-    for row, word in zip(rows, words, strict=True):
-        if word.isascii():
-            row[:] = table[tokenizer.encode(word, add_special_tokens=False).ids].sum(0, np.float32)
-        else:
-            # To an English model all words of another script look alike. This vector matches only itself.
-            bits = np.unpackbits(np.frombuffer(shake_128(word.encode()).digest(DIMENSIONS // 8), np.uint8))
-            row[:] = (bits * 2.0 - 1) * _TYPICAL_LENGTH / DIMENSIONS**0.5
-    return rows
+    return np.array([_embed(word) for word in words], np.float32).reshape(-1, DIMENSIONS)
+
+
+def unit(rows: Floats) -> Floats:
+    scaled: Floats = rows / np.maximum(np.linalg.norm(rows, axis=-1, keepdims=True), 1e-9)
+    return scaled
