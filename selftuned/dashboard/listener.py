@@ -79,12 +79,14 @@ class Listener:
                 bound = _bind(request.port)
                 self.close()
                 self._site = _Site(self._runtime, build_app, bound)
+                self._runtime.dashboard_address = f"http://{_LOOPBACK}:{self._site.port}"
             # A browser sends what follows the # to no server.
-            return Opened(url=f"http://{_LOOPBACK}:{self._site.port}/#/?ticket={self._site.keys.issue_ticket()}")
+            return Opened(url=f"{self._runtime.dashboard_address}/#/?ticket={self._site.keys.issue_ticket()}")
 
     def close(self) -> Closed:
         with self._lock:
             site, self._site = self._site, None
+            self._runtime.dashboard_address = None
             if site:
                 site.stop()
             return Closed(stopped=site is not None)

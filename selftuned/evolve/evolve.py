@@ -60,6 +60,8 @@ def evolve(work: Work, request: EvolveRequest) -> EvolveReport:
     with work.runtime.part(Claims).hold(work, skill.name, skill.real_path), models.at_most(request.max_calls):
         report = _Evolution(work, request, skill).run()
     report.llm_calls, report.tokens = models.calls - calls, models.tokens - tokens
+    if address := work.runtime.dashboard_address:
+        report.dashboard_url = f"{address}/#/" + (f"proposals/{report.proposal_id}" if report.proposal_id else "skills")
     report.elapsed_s = round(time.monotonic() - started, 1)
     return report
 

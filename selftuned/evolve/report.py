@@ -67,6 +67,7 @@ class EvolveReport(Proof):
     agent: str | None = None
     validation_mode: Mode | None = None
     proposal_id: str | None = None
+    dashboard_url: str | None = Field(None, description="Null unless the dashboard is open. It signs no browser in.")
     rationale: str = ""
     description_before: str
     description_after: str | None = Field(None, description="The finalist, whether or not it passed.")

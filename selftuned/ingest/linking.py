@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import Counter
 
 from sqlalchemy import Connection, func, select, update
 
@@ -81,22 +82,22 @@ def _drop_outranked(connection: Connection, touched: list[int]) -> None:
     )
 
 
-def drop_unconfirmed(connection: Connection) -> int:
+def drop_unconfirmed(connection: Connection) -> Counter[tuple[str, int]]:
     """Remove what a hook reported and the transcript went past without, such as a prompt that another hook blocked."""
-    dropped = [
-        row.session_id
+    dropped = Counter(
+        (row.agent, row.session_id)
         for table in _TWINS
         for row in connection.exec_driver_sql(
             f"""DELETE FROM {table} AS early INDEXED BY provisional_{table} WHERE standing = {PROVISIONAL} AND EXISTS (
                     SELECT 1 FROM prompts late WHERE late.session_id = early.session_id
                     AND late.standing < {PROVISIONAL} AND late.at > early.at + {_SLACK_SECONDS})
-                RETURNING session_id"""
+                RETURNING agent, session_id"""
         )
-    ]
-    if dropped:
-        link_to_prompts(connection, dropped)
-        mark_changed(connection, dropped)
-    return len(dropped)
+    )
+    if touched := [session_id for _, session_id in dropped]:
+        link_to_prompts(connection, touched)
+        mark_changed(connection, touched)
+    return dropped
 
 
 def link_to_prompts(connection: Connection, touched: list[int]) -> None:

@@ -3,11 +3,12 @@
 import contextlib
 import threading
 import time
-from collections import deque
+from collections import Counter, deque
+from collections.abc import Iterator
 from concurrent.futures import Future
 from datetime import datetime
 
-from pydantic import Field
+from pydantic import Field, PrivateAttr
 from sqlalchemy import ColumnElement, Connection, delete, select
 
 from selftuned.agents.protocol import Agent
@@ -55,7 +56,21 @@ class SourceCounts(View):
 
 class Repair(View):
     ran: bool
-    repaired_records: int = 0
+    repaired_sessions: int = 0
+    repaired_records: int = Field(0, description="Hook records that a transcript replaced, or went past without.")
+    codex_repaired_records: int = Field(0, description="Those of them that are Codex's.")
+    _records: Counter[tuple[str, int]] = PrivateAttr(default_factory=Counter)
+
+    def add(self, records: Counter[tuple[str, int]]) -> None:
+        """`records` are by agent and session id."""
+        self._records += records
+        self.repaired_sessions, self.repaired_records = len(self._records), self._records.total()
+        self.codex_repaired_records += Counter(agent for agent, _ in records.elements())["codex"]
+
+
+class Timing(View):
+    phase: str = Field(description="A key of `sources`, or `repair`.")
+    elapsed_ms: int
 
 
 class SyncReport(View):
@@ -64,7 +79,14 @@ class SyncReport(View):
     sources: dict[str, SourceCounts] = {}
     repair: Repair
     warnings: list[str] = []
+    timings: list[Timing] = []
     total_elapsed_ms: int = 0
+
+    @contextlib.contextmanager
+    def timing(self, phase: str) -> Iterator[None]:
+        started = time.perf_counter()
+        yield
+        self.timings.append(Timing(phase=phase, elapsed_ms=round(1000 * (time.perf_counter() - started))))
 
 
 class _Turnstile:
@@ -86,7 +108,7 @@ def sync(work: Work, request: SyncRequest) -> SyncReport:
         counts = report.sources[agent.command] = SourceCounts()
         if agent.name in request.skip or agent.command in request.skip:
             continue
-        with runtime.part(_Turnstile).passage(work):
+        with runtime.part(_Turnstile).passage(work), report.timing(agent.command):
             found = sorted(agent.history.sources(), key=lambda source: source.path)
             counts.available = bool(found) or agent.home.is_dir()
             stamps = _stamps(runtime, agent)
@@ -94,7 +116,8 @@ def sync(work: Work, request: SyncRequest) -> SyncReport:
             if not request.dry_run and not request.since and counts.available:
                 _note_whole_pass(runtime, agent, stamps.keys() - {source.path for source in found})
     if not request.dry_run:
-        _finish(runtime, report)
+        with report.timing("repair"):
+            _finish(runtime, report)
     if len(report.warnings) > _WARNINGS_SHOWN:
         report.warnings[_WARNINGS_SHOWN:] = [f"… and {len(report.warnings) - _WARNINGS_SHOWN} more."]
     report.total_elapsed_ms = round(1000 * (time.perf_counter() - started))
@@ -182,7 +205,7 @@ def _store(runtime: Runtime, agent: Agent, readings: list[Reading], report: Sync
         if warning := describe_trouble(path, reading.problem, batch.damaged):
             report.warnings.append(warning)
     with runtime.db.write() as connection:
-        report.repair.repaired_records += store_batch(runtime, agent, whole)
+        report.repair.add(store_batch(runtime, agent, whole))
         _save_places(connection, agent, readings)
 
 
@@ -218,7 +241,7 @@ def _note_whole_pass(runtime: Runtime, agent: Agent, deleted: set[str]) -> None:
 def _finish(runtime: Runtime, report: SyncReport) -> None:
     if report.repair.ran:
         with runtime.db.write() as connection:
-            report.repair.repaired_records += drop_unconfirmed(connection)
+            report.repair.add(drop_unconfirmed(connection))
     attach_uses(runtime)
     if report.repair.repaired_records or any(counts.synced for counts in report.sources.values()):
         runtime.history_changed.send()

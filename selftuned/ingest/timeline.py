@@ -1,6 +1,7 @@
 """Writes a batch into the timeline. The statements are plain SQL: a first sync runs them for every record."""
 
 import json
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -48,8 +49,11 @@ _ACTIVITIES = _upsert(
 )
 
 
-def store_batch(runtime: Runtime, agent: Agent, batch: Batch, early: int | None = None) -> int:
-    """Store masked records. With an `early` standing they yield to transcripts. Returns the hook records corrected."""
+def store_batch(runtime: Runtime, agent: Agent, batch: Batch, early: int | None = None) -> Counter[tuple[str, int]]:
+    """Store masked records. With an `early` standing they yield to transcripts.
+
+    Returns how many hook records were corrected, by agent and session id.
+    """
     with runtime.db.write() as connection:
         batch = admit(runtime, connection, agent.name, batch)
         changes = _total_changes(connection)
@@ -69,14 +73,13 @@ def store_batch(runtime: Runtime, agent: Agent, batch: Batch, early: int | None 
         _run(connection, _ACTIVITIES, [(*start(it), *_totals(it)) for it in batch.activities])
         _store_listings(connection, batch, ids)
         if _total_changes(connection) == changes:
-            return 0
+            return Counter()
         settle_provisional(connection, touched)
         link_to_prompts(connection, touched)
         if agent.loads_by_reading:
             weigh_reads(connection, touched)
         mark_changed(connection, touched)
-        corrected = waiting - _count_provisional(connection, touched)
-    return max(0, corrected)
+        return waiting - _count_provisional(connection, touched)
 
 
 def _store_sessions(connection: Connection, agent: str, batch: Batch) -> dict[str, int]:
@@ -115,10 +118,12 @@ def _totals(it: Activity) -> tuple[Any, ...]:
     return it.prompt_key, it.events, it.ended_at, _json(it.tools), *counts, *evidence
 
 
-def _count_provisional(connection: Connection, touched: list[int]) -> int:
+def _count_provisional(connection: Connection, touched: list[int]) -> Counter[tuple[str, int]]:
     among = f"standing = {PROVISIONAL} AND session_id IN (SELECT value FROM json_each(:ids))"
-    query = f"SELECT (SELECT count(*) FROM prompts WHERE {among}) + (SELECT count(*) FROM uses WHERE {among})"
-    return int(connection.exec_driver_sql(query, {"ids": json.dumps(touched)}).scalar_one())
+    query = " UNION ALL ".join(f"SELECT agent, session_id FROM {table} WHERE {among}" for table in ("prompts", "uses"))
+    return Counter(
+        (row.agent, row.session_id) for row in connection.exec_driver_sql(query, {"ids": json.dumps(touched)})
+    )
 
 
 def _total_changes(connection: Connection) -> int:

@@ -44,6 +44,7 @@ class Runtime:
         self.workers = Workers()
         self.settings_changed = Signal()
         self.history_changed = Signal()
+        self.dashboard_address: str | None = None  # while it is open
         self.history_forgotten = Signal()  # whoever keeps text from prompts in memory or in a file drops it
         self.on_close = contextlib.ExitStack()
         self._adapt = adapt

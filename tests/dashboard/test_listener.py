@@ -11,6 +11,7 @@ from selftuned.base.errors import SelftuneError
 from selftuned.dashboard import listener
 from selftuned.dashboard.keys import TICKET_MINUTES, Keys
 from selftuned.dashboard.listener import Listener, OpenRequest
+from selftuned.evolve.evolve import EvolveRequest, evolve
 from tests.dashboard.site import log_in
 
 
@@ -142,3 +143,11 @@ def test_a_badge_shows_the_rate_or_says_that_there_is_no_data(box):
     markdown = box.text("badge", "--skill", "pdf", "--format", "markdown")
     assert markdown == "![pdf skill health: no data](https://img.shields.io/badge/skill%20health-no%20data-6e7781)\n"
     assert box.error("badge", "--skill", "pdf", "--output", "nowhere/badge.svg")["code"] == "WRITE_FAILED"
+
+
+def test_evolve_names_the_dashboard_only_while_it_is_open(bench):
+    bench.add_skill("pptx", "Slides.")
+    origin, _ = open_site(bench)
+    assert evolve(bench.work(), EvolveRequest(skill="pptx")).dashboard_url == f"{origin}/#/skills"
+    bench.runtime.part(Listener).close()
+    assert evolve(bench.work(), EvolveRequest(skill="pptx")).dashboard_url is None

@@ -59,6 +59,7 @@ def test_trigger_checks_share_one_call_and_launch_no_agent(run, agent, model_ser
     assert [report[key] for key in ("total", "passed", "failed", "skipped", "pass_rate")] == [4, 2, 1, 1, 2 / 3]
     first = report["results"][0]
     assert (first["test_id"], first["overall_passed"], first["trigger_passed"]) == ("one", True, True)
+    assert first["passed"] is True
     assert first["assertion_results"] == [
         {"type": "trigger_check", "value": "true", "passed": True, "status": "passed", "evidence": "LLM responded YES"}
     ]

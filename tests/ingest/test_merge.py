@@ -100,3 +100,13 @@ def test_repair_removes_what_the_transcript_went_past(bench, repair, left):
     bench.add_session(["later"], session="s")
     bench.sync(repair=repair)
     assert [prompt.text for prompt in prompts(bench)] == left
+
+
+def test_a_sync_counts_its_repairs_and_times_its_phases(bench):
+    for text in ("make slides", "blocked by another hook"):
+        send_prompt(bench, text)
+    bench.clock.advance(60)
+    bench.add_session(["make slides"], session="s")
+    report = bench.sync(only="claude_code").model_dump()
+    assert report["repair"] == {"ran": True, "repaired_sessions": 1, "repaired_records": 2, "codex_repaired_records": 0}
+    assert [it["phase"] for it in report["timings"]] == ["claude", "repair"]

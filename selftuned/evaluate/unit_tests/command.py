@@ -4,7 +4,7 @@ from collections import Counter
 from datetime import datetime
 from pathlib import Path
 
-from pydantic import Field
+from pydantic import Field, computed_field
 
 from selftuned.base.errors import SelftuneError
 from selftuned.base.text import digest
@@ -50,6 +50,10 @@ class SuiteReport(View):
     ran_at: datetime
     agent: str
     llm_calls: int
+
+    @computed_field(description="The same as `ran_at`.")
+    def run_at(self) -> datetime:
+        return self.ran_at
 
 
 class GeneratedSuite(View):

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 
-from pydantic import Field
+from pydantic import Field, computed_field
 
 from selftuned.base.views import View
 from selftuned.evaluate.cases import Case
@@ -27,6 +27,10 @@ class UnitTestResult(View):
     assertion_results: list[AssertionResult]
     duration_ms: int
     tokens: int = Field(description="What the agent used for it, if it ran.")
+
+    @computed_field(description="The same as `overall_passed`.")
+    def passed(self) -> bool | None:
+        return self.overall_passed
 
 
 def calls_for(tests: Sequence[UnitTest], run_agent: bool) -> int:
