@@ -50,9 +50,13 @@ def add_skill(connection: Connection, name: str, since: float) -> Row[Any]:
 
 
 def _predecessor(gone: list[Row[Any]], sighting: Sighting) -> Row[Any] | None:
-    """Such as the last version of a plugin's skill, or one that only transcripts had named."""
-    for row in gone:
-        if row.name == sighting.name and not row.named and (row.real_path is None or row.project == sighting.project):
+    """Such as a draft that was moved into place, a plugin's last version, or one that only transcripts had named."""
+    for row in sorted((row for row in gone if row.name == sighting.name), key=lambda row: not row.named):
+        if row.named:
+            is_same = row.present or row.description == mask_secrets(sighting.description)
+        else:
+            is_same = row.real_path is None or row.project == sighting.project
+        if is_same:
             gone.remove(row)
             return row
     return None
@@ -65,6 +69,7 @@ def _update(connection: Connection, row: Row[Any], path: Path, sighting: Sightin
         "real_path": str(path),
         "project": sighting.project,
         "present": True,
+        "named": row.named and row.real_path == str(path),
         "description": description,
         "offered_since": min(row.offered_since, since),
     }

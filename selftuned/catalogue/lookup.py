@@ -8,6 +8,7 @@ from selftuned.base.errors import SelftuneError
 from selftuned.base.views import Request
 from selftuned.catalogue.catalogue import Catalogue
 from selftuned.catalogue.snapshot import Skill, Snapshot
+from selftuned.catalogue.worktrees import in_main_checkout
 from selftuned.runtime.context import Runtime
 
 
@@ -53,6 +54,8 @@ def _by_name(snapshot: Snapshot, name: str, cwd: str) -> Skill:
         raise SelftuneError("SKILL_NOT_FOUND", f"There is no skill named {name}.", remedy)
     in_reach = {skill_id for agent in snapshot.agents for skill_id in snapshot.shown(agent, cwd)}
     matches = [skill for skill in matches if skill.id in in_reach] or matches
+    files = {skill.real_path for skill in matches}
+    matches = [skill for skill in matches if in_main_checkout(skill.real_path) not in files]
     if len(matches) > 1:
         paths = ", ".join(str(skill.path) for skill in matches)
         raise SelftuneError(

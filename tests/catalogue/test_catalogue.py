@@ -1,5 +1,6 @@
 import os
 import shutil
+import subprocess
 import sys
 
 import pytest
@@ -105,3 +106,25 @@ def test_a_first_skill_is_found_in_one_of_many_quiet_projects(bench, occasion):
         "turn": lambda: [skills(bench) for _ in range(3)][-1],
     }[occasion]()
     assert [(skill.path, skill.scope) for skill in found] == [(path, "project")]
+
+
+@pytest.mark.parametrize("is_same", [True, False])
+def test_a_draft_that_is_moved_into_place_keeps_its_history(bench, is_same):
+    draft = bench.add_skill("minutes", "Minutes.", root="drafts")
+    before = find_skill(bench.runtime, SkillChoice(skill_path=str(draft)))
+    shutil.rmtree(draft.parent)
+    assert skills(bench) == []
+    bench.add_skill("minutes", "Minutes." if is_same else "Counts minutes and seconds.")
+    (after,) = skills(bench)
+    assert (after.id == before.id, after.scope) == (is_same, "user")
+
+
+def test_a_name_means_the_callers_worktree_or_else_the_main_checkout(bench):
+    main, branch = bench.add_skill("pptx", "Slides.", root="project/.claude/skills"), bench.home / "branch"
+    (bench.home / ".claude").mkdir()
+    for words in (["init"], ["add", "."], ["commit", "-m", "Add"], ["worktree", "add", branch]):
+        git = ["git", "-c", "user.name=A", "-c", "user.email=a@example.com", *words]
+        subprocess.run(git, cwd=bench.project, env=bench.env, check=True, capture_output=True)
+    places = [branch, bench.project, bench.home]
+    found = [find_skill(bench.runtime, SkillChoice(skill="pptx", cwd=str(cwd))).path for cwd in places]
+    assert found == [branch / ".claude/skills/pptx/SKILL.md", main, main]
