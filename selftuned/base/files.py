@@ -30,6 +30,19 @@ def read_if_present(path: Path, limit: int | None = None) -> bytes | None:
         return None
 
 
+def is_read_only(path: Path) -> bool:
+    try:
+        return not path.stat().st_mode & 0o222
+    except OSError:
+        return False
+
+
+def refuse_read_only(path: Path) -> None:
+    if is_read_only(path):
+        message = f"{path} is read-only, so it was left as it is."
+        raise SelftuneError("WRITE_FAILED", message, "To allow the change, run `chmod u+w` on it.")
+
+
 @dataclass(frozen=True)
 class FileChange:
     """A planned edit. None stands for "no such file", and `mode` is for a file that is new."""
@@ -56,9 +69,7 @@ class FileChange:
     def _replace(self, target: Path) -> None:
         draft = draft_of(target)
         try:
-            if target.exists() and not target.stat().st_mode & 0o222:  # a rename would not ask
-                message = f"{self.path} is read-only, so it was left as it is."
-                raise SelftuneError("WRITE_FAILED", message, "To allow the change, run `chmod u+w` on it.")
+            refuse_read_only(self.path)  # a rename would not ask
             if self.after is not None:
                 _write_draft(draft, target, self.after, self.mode)
             if read_if_present(target) != self.before:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from selftuned.agents.failures import ModelError
+from selftuned.base.files import refuse_read_only
 from selftuned.base.text import digest
 from selftuned.catalogue.lookup import SkillChoice, find_skill
 from selftuned.catalogue.snapshot import Skill
@@ -93,6 +94,8 @@ class _Evolution:
         self._facts["agent"] = stage.agent
         if found := unread(stage) or (None if given else nothing_to_fix(self._runtime, stage, judged=False)):
             return self._end(*found)
+        if not request.dry_run:
+            refuse_read_only(self._skill.path)
         with_description(self._old, "A trial of whether the file can be edited.")
         mode = self._facts["validation_mode"] = choose_mode(self._work, stage, request.validation_mode)
         pairs = plan.reserve(self._work, request.max_calls, request.candidates, mode)

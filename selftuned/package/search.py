@@ -8,6 +8,7 @@ from typing import Literal
 from pydantic import Field
 
 from selftuned.base.errors import SelftuneError
+from selftuned.base.files import refuse_read_only
 from selftuned.catalogue.lookup import find_skill
 from selftuned.catalogue.snapshot import Skill
 from selftuned.evaluate.routing import Mode, choose_mode
@@ -53,6 +54,8 @@ class _Search:
         self._package, self._frontier = read_package(skill), Frontier(work.runtime, skill.id)
         self._name = request.skill or skill.name
         content = self._package.content
+        if not request.dry_run:
+            refuse_read_only(skill.path)
         with_description(content, "A trial of whether the file can be edited.")
         fingerprint = self._package.fingerprint(content)
         self._line = self._frontier.winners_after(fingerprint)  # proven, and not yet on disk

@@ -10,6 +10,7 @@ from pydantic import Field
 from sqlalchemy import func, select, text
 
 from selftuned.base.clock import DAY
+from selftuned.base.files import is_read_only
 from selftuned.base.text import counted
 from selftuned.base.views import View
 from selftuned.catalogue.snapshot import Snapshot
@@ -117,12 +118,15 @@ def harmful_deploys(now: Situation) -> Iterator[Attention]:
         live = deployed(connection, since=now.runtime.now() - WATCH_SECONDS)
     for it in {proposal.skill_id: proposal for proposal in reversed(live)}.values():
         if it.watch and it.watch.verdict == "regressed":
+            is_stuck = is_read_only(it.skill_path)
+            why = " Its SKILL.md is read-only, so it cannot be rolled back." if is_stuck else ""
+            first = f"chmod u+w {shlex.quote(str(it.skill_path))} && " if is_stuck else ""
             yield Attention(
                 severity="critical",
                 kind="regressed",
                 skill=it.skill,
-                message=f"The last deploy of {it.skill} did harm, and is still live. {it.watch.summary}",
-                command=f"selftune rollback --skill {shlex.quote(it.skill)}",
+                message=f"The last deploy of {it.skill} did harm, and is still live.{why} {it.watch.summary}",
+                command=f"{first}selftune rollback --skill {shlex.quote(it.skill)}",
             )
 
 

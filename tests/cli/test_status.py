@@ -1,4 +1,7 @@
+import pytest
+
 from selftuned.base.clock import DAY
+from selftuned.base.errors import SelftuneError
 from selftuned.catalogue.lookup import SkillChoice
 from selftuned.detect.examine import catch_up
 from selftuned.release.deploy import DeployRequest, deploy
@@ -78,3 +81,16 @@ def test_an_older_file_that_is_put_back_counts_from_then(bench):
     bench.clock.advance(60)
     bench.add_skill("pptx", GOOD)
     assert health(bench) == ("unknown", 0, 4, False)
+
+
+def test_a_rollback_that_a_read_only_file_refused_shows(bench):
+    path, user = bench.add_skill("pptx", GOOD), User(bench)
+    user.asks(10, fired=True, hours_ago=1)
+    deploy(bench.work(), DeployRequest(skill="pptx", description=BAD))
+    user.asks(12, fired=False)
+    path.chmod(0o444)
+    with pytest.raises(SelftuneError, match="read-only"):
+        watch(bench.work(unattended=True), WatchRequest(skill="pptx", sync_first=True, auto_rollback=True))
+    first = status(bench.runtime, StatusRequest()).attention[0]
+    assert (first.kind, "read-only" in first.message) == ("regressed", True)
+    assert first.command == f"chmod u+w {path} && selftune rollback --skill pptx"

@@ -301,3 +301,10 @@ def test_without_the_agents_program_a_configured_backend_judges(bench, model_ser
     report = run_evolve(bench)
     assert (report.outcome, report.validation_mode) == ("deployed", "judge")
     assert report.llm_calls == len(model_server.requests)
+
+
+def test_a_read_only_file_is_refused_before_any_call(bench, agent, path):
+    path.chmod(0o444)
+    with pytest.raises(SelftuneError, match="read-only"):
+        run_evolve(bench)
+    assert agent.calls == 0

@@ -290,3 +290,10 @@ def test_a_body_search_with_no_agent_to_run_spends_nothing(scene, bench):
     with pytest.raises(SelftuneError, match="A body is tried by running the agent"):
         scene.search(surface="body")
     assert scene.agent.calls == 0
+
+
+def test_a_read_only_file_is_refused_before_any_call(scene):
+    scene.path.chmod(0o444)
+    with pytest.raises(SelftuneError, match="read-only"):
+        scene.search()
+    assert scene.agent.calls == 0
