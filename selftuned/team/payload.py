@@ -8,6 +8,7 @@ from sqlalchemy import Connection, Integer, case, cast, func, select
 
 from selftuned.base.clock import DAY
 from selftuned.base.text import digest
+from selftuned.catalogue.catalogue import Catalogue
 from selftuned.detect.evidence import Counts
 from selftuned.ingest.door import is_excluded
 from selftuned.release import ledger
@@ -32,8 +33,9 @@ def build_payload(runtime: Runtime) -> Payload:
     until = (runtime.now() // DAY + 1) * DAY
     since = until - protocol.KEPT_DAYS * DAY
     reloading = [name for name, agent in runtime.all_agents.items() if agent.reloads_skills]
+    drafts = {skill.id for skill in runtime.part(Catalogue).refresh().skills.values() if not skill.agents}
     with runtime.db.read() as connection:
-        shared = _shared_skills(runtime, connection)
+        shared = _shared_skills(runtime, connection, drafts)
         counted = _count(connection, shared, since, until, reloading)
         changes = _changes(connection, shared, since)
         wordings = {wording for of_day in counted.values() for wording in of_day}
@@ -46,10 +48,10 @@ def build_payload(runtime: Runtime) -> Payload:
     return Payload(versions=versions, days=days, deploys=[_deploy(change) for change in changes])
 
 
-def _shared_skills(runtime: Runtime, connection: Connection) -> list[int]:
-    """Not those in an excluded project, nor those with no file, whose name may be anything that was typed."""
+def _shared_skills(runtime: Runtime, connection: Connection, drafts: set[int]) -> list[int]:
+    """Not drafts, those in an excluded project, or those with no file, whose name may be anything that was typed."""
     rows = connection.execute(select(skills).where(skills.c.real_path.is_not(None)))
-    return [row.id for row in rows if not is_excluded(runtime, row.project or row.real_path)]
+    return [row.id for row in rows if row.id not in drafts and not is_excluded(runtime, row.project or row.real_path)]
 
 
 def _count(

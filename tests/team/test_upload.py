@@ -62,6 +62,13 @@ def test_a_dry_run_shows_exactly_what_an_upload_sends(bench, hub, token, monkeyp
     assert {(it["name"], it["description"]) for it in shown["versions"]} == {(it, SKILLS[it]) for it in ("pptx", "pdf")}
 
 
+def test_a_draft_is_not_shared(bench):
+    draft = bench.add_skill("launch", "Plans the launch.", root="drafts")
+    deploy(bench.work(), DeployRequest(skill_path=str(draft), description="Plans the unannounced launch."))
+    payload = send(bench, dry_run=True).payload
+    assert (payload.versions, payload.deploys) == ([], [])
+
+
 def test_labels_forgetting_and_leaving_correct_the_totals(bench, hub, token):
     def totals():
         send(bench)
