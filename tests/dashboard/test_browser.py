@@ -225,3 +225,9 @@ def test_another_local_site_gets_nothing(page, world):
     for options in ({"mode": "no-cors"}, {"headers": {"authorization": f"Bearer {token}"}}):
         assert page.evaluate(attempt, [f"{api}/pause", {"method": "POST", **options}]) == "refused"
     assert not world.json("status")["bill"]["paused"]
+
+
+@pytest.mark.parametrize("address", ["/skills?page=-1", "/sessions/%"])
+def test_a_mangled_link_leads_back_to_the_overview(page, address):
+    visit(page, address)
+    expect(page.get_by_role("link", name="Go to the overview")).to_be_visible()

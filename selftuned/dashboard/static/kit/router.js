@@ -31,7 +31,8 @@ export function startRouter(main, pages, { explain = failure, onShown } = {}) {
       title = page.title(data);
     } catch (error) {
       if (turn !== latest) return;
-      [content, title, answer] = [explain(error, show), "Not available", null];
+      const isBadAddress = error instanceof URIError || error.code === "INVALID_FLAG";
+      [content, title, answer] = [explain(isBadAddress ? NOT_FOUND : error, show), "Not available", null];
     }
     main.ariaBusy = "false";
     document.title = `${title} · selftune`;
