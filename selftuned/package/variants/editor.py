@@ -101,12 +101,12 @@ def revise(work: Work, stage: Stage, documents: dict[str, str], evidence: dict[s
 def review(work: Work, stage: Stage, documents: dict[str, str], diffs: Sequence[str]) -> list[str]:
     by_id = {f"c{number}": diff for number, diff in enumerate(diffs, 1)}
     data = {**_portrait(stage, documents), "candidates": [{"id": key, "diff": diff} for key, diff in by_id.items()]}
-    work.report("Checking what the variants ask of the agent")
     question = Question(
         "review_bodies", _REVIEWING, data, Reviews, lambda it: covers_most((r.id for r in it.reviews), by_id)
     )
-    answer = work.part(Models).ask(stage.agent, question)
-    found = {entry.id: _objection(entry) for entry in answer.reviews}
+    models, message = work.part(Models), "Checking what the variants ask of the agent"
+    (answer,) = models.each(message, lambda asked: models.ask(stage.agent, asked), [question])
+    found = {entry.id: _objection(entry) for entry in (answer.reviews if answer else [])}
     return [found.get(key, "It went unchecked.") for key in by_id]
 
 
