@@ -35,8 +35,10 @@ _TWINS = {
 def settle_provisional(connection: Connection, touched: list[int]) -> None:
     """Where a transcript has the twin of a hook's row, keep one row: the transcript's facts under the older id."""
     for table, twins in _TWINS.items():
+        # The few provisional rows must lead: left to itself, SQLite compares every pair of a session's rows.
         pairs = connection.exec_driver_sql(
-            f"""SELECT early.id, late.id FROM {table} early JOIN {table} late USING (session_id)
+            f"""SELECT early.id, late.id
+                FROM {table} early INDEXED BY provisional_{table} CROSS JOIN {table} late USING (session_id)
                 WHERE early.standing = {PROVISIONAL} AND early.session_id IN {_TOUCHED}
                   AND late.standing < {PROVISIONAL} AND {twins} ORDER BY late.id, early.id""",
             (json.dumps(touched),),
