@@ -7,11 +7,21 @@ from collections.abc import Iterable
 
 from sqlalchemy import Connection, delete, insert, select
 
-from selftuned.agents.records import Batch, Session
+from selftuned.agents.records import Activity, Batch, Prompt, Session, Use
 from selftuned.base.processes import SCRATCH_PREFIX
 from selftuned.runtime.context import Runtime
 from selftuned.store.queries import among
-from selftuned.store.tables.timeline import forgotten_keys, forgotten_periods, ignored_sessions, sessions
+from selftuned.store.tables.timeline import (
+    FROM_FORK,
+    activities,
+    forgotten_keys,
+    forgotten_periods,
+    ignored_keys,
+    ignored_sessions,
+    prompts,
+    sessions,
+    uses,
+)
 
 
 def is_within(cwd: str, folders: Iterable[str]) -> bool:
@@ -46,7 +56,7 @@ def admit(runtime: Runtime, connection: Connection, agent: str, batch: Batch) ->
     barred = _barred_sessions(runtime, connection, agent, batch, projects)
     keys = [record.key for records in (batch.prompts, batch.uses, batch.activities) for record in records]
     forgotten = select(forgotten_keys.c.key).where(forgotten_keys.c.agent == agent, among(forgotten_keys.c.key, keys))
-    gone = set(connection.scalars(forgotten))
+    gone = set(connection.scalars(forgotten)) | _barred_copies(connection, agent, batch, barred)
 
     def passes(session: str, at: float, key: str = "") -> bool:
         return at >= floor and session not in barred and key not in gone
@@ -62,6 +72,19 @@ def admit(runtime: Runtime, connection: Connection, agent: str, batch: Batch) ->
         Session(it.id, it.cwd, max(it.at, floor)) for it in batch.sessions if it.id in alive or passes(it.id, it.at)
     ]
     return kept
+
+
+def _barred_copies(connection: Connection, agent: str, batch: Batch, barred: set[str]) -> set[str]:
+    """The keys of what forks copied from barred sessions. A copy that was read before its original is removed."""
+    records: list[Prompt | Use | Activity] = [*batch.prompts, *batch.uses, *batch.activities]
+    if originals := {it.key: it.session for it in records if it.session in barred and not it.copied}:
+        rows = [{"agent": agent, "key": key, "external_id": session} for key, session in originals.items()]
+        connection.execute(insert(ignored_keys).prefix_with("OR IGNORE"), rows)
+        for table in (prompts, uses, activities):
+            copies = delete(table).where(table.c.agent == agent, table.c.standing == FROM_FORK)
+            connection.execute(copies.where(among(table.c.key, originals)))
+    copied = among(ignored_keys.c.key, [it.key for it in records if it.copied])
+    return set(connection.scalars(select(ignored_keys.c.key).where(ignored_keys.c.agent == agent, copied)))
 
 
 def _barred_sessions(
@@ -90,6 +113,8 @@ def _barred_sessions(
             verdicts.setdefault(session.id, False)
     if welcome_again := (before.keys() & placed) - verdicts.keys():
         connection.execute(delete(ignored_sessions).where(ours, among(ignored_sessions.c.external_id, welcome_again)))
+        theirs = among(ignored_keys.c.external_id, welcome_again)
+        connection.execute(delete(ignored_keys).where(ignored_keys.c.agent == agent, theirs))
     if new := {name: forgotten for name, forgotten in verdicts.items() if before.get(name) != forgotten}:
         values = [{"agent": agent, "external_id": name, "forgotten": forgotten} for name, forgotten in new.items()]
         connection.execute(insert(ignored_sessions).prefix_with("OR REPLACE"), values)

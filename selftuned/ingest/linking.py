@@ -90,7 +90,8 @@ def drop_unconfirmed(connection: Connection) -> Counter[tuple[str, int]]:
         (row.agent, row.session_id)
         for table in _TWINS
         for row in connection.exec_driver_sql(
-            f"""DELETE FROM {table} AS early INDEXED BY provisional_{table} WHERE standing = {PROVISIONAL} AND EXISTS (
+            f"""DELETE FROM {table} AS early INDEXED BY provisional_{table} WHERE standing = {PROVISIONAL}
+                AND NOT (SELECT damaged FROM sessions WHERE id = early.session_id) AND EXISTS (
                     SELECT 1 FROM prompts late WHERE late.session_id = early.session_id
                     AND late.standing < {PROVISIONAL} AND late.at > early.at + {_SLACK_SECONDS})
                 RETURNING agent, session_id"""

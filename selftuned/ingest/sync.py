@@ -9,7 +9,7 @@ from concurrent.futures import Future
 from datetime import datetime
 
 from pydantic import Field, PrivateAttr
-from sqlalchemy import ColumnElement, Connection, delete, select
+from sqlalchemy import ColumnElement, Connection, delete, select, update
 
 from selftuned.agents.protocol import Agent
 from selftuned.agents.records import Batch, Source
@@ -24,7 +24,7 @@ from selftuned.runtime.context import Runtime
 from selftuned.runtime.work import Work
 from selftuned.store.facts import get_fact, set_fact
 from selftuned.store.queries import among
-from selftuned.store.tables.timeline import activities, sources
+from selftuned.store.tables.timeline import activities, sessions, sources
 
 # One transaction's worth: large enough to be cheap, small enough that a hook's write never waits long.
 _GROUP_BYTES = 24 << 20
@@ -207,6 +207,7 @@ def _store(runtime: Runtime, agent: Agent, readings: list[Reading], report: Sync
     with runtime.db.write() as connection:
         report.repair.add(store_batch(runtime, agent, whole))
         _save_places(connection, agent, readings)
+        _note_damage(connection, agent, readings)
 
 
 def _save_places(connection: Connection, agent: Agent, readings: list[Reading]) -> None:
@@ -222,6 +223,16 @@ def _save_places(connection: Connection, agent: Agent, readings: list[Reading]) 
         cursor = without_excerpts(batch.cursor) if is_private else batch.cursor
         places.append((agent.name, it.source.path, stamp, cursor, it.problem, batch.damaged, it.from_start))
     connection.exec_driver_sql(_SAVE_PLACE, places)
+
+
+def _note_damage(connection: Connection, agent: Agent, readings: list[Reading]) -> None:
+    """The damage may have been met by an earlier read, which named no session."""
+    read = among(sources.c.path, [it.source.path for it in readings])
+    damaged = select(sources.c.path).where(sources.c.agent == agent.name, read, sources.c.damaged > 0)
+    paths = set(connection.scalars(damaged))
+    if names := {prompt.session for it in readings if it.source.path in paths for prompt in it.batch.prompts}:
+        theirs = update(sessions).where(sessions.c.agent == agent.name, among(sessions.c.external_id, names))
+        connection.execute(theirs.values(damaged=True))
 
 
 def describe_trouble(path: str, problem: str | None, damaged: int) -> str:

@@ -36,7 +36,7 @@ _FURTHER_ON = {
 # ...or each knows something that the other may not.
 _COMBINED = {
     "sessions": """cwd = iif(cwd = '', excluded.cwd, cwd), started_at = min(started_at, excluded.started_at),
-        ended_at = max(ended_at, excluded.ended_at)""",
+        ended_at = max(ended_at, excluded.ended_at), damaged = damaged OR excluded.damaged""",
     "skills": "offered_since = min(offered_since, excluded.offered_since), named = named OR excluded.named",
     "findings": "label = coalesce(label, excluded.label), judge = coalesce(judge, excluded.judge)",
     "signals": "consumed = consumed OR excluded.consumed",

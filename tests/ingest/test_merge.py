@@ -110,3 +110,20 @@ def test_a_sync_counts_its_repairs_and_times_its_phases(bench):
     report = bench.sync(only="claude_code").model_dump()
     assert report["repair"] == {"ran": True, "repaired_sessions": 1, "repaired_records": 2, "codex_repaired_records": 0}
     assert [it["phase"] for it in report["timings"]] == ["claude", "repair"]
+
+
+@pytest.mark.parametrize("read_between", [True, False])
+def test_repair_keeps_a_prompt_whose_line_was_damaged(bench, read_between):
+    path = bench.add_session(["first"], session="s", hours_ago=1)
+    bench.sync()
+    send_prompt(bench, "torn")
+    with path.open("a") as file:
+        file.write('{"type": "user", "message": {"content": "to\n')
+    if read_between:
+        bench.sync()
+    bench.clock.advance(60)
+    bench.add_session(["later"], session="s")
+    bench.sync()
+    path.unlink()
+    bench.sync()
+    assert [prompt.text for prompt in prompts(bench)] == ["first", "torn", "later"]

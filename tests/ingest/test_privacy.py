@@ -133,3 +133,36 @@ def test_a_subagent_of_an_excluded_project_stays_out_without_its_parent(bench):
     (parent.with_suffix("") / "subagents/agent-1.jsonl").write_text("".join(json.dumps(it) + "\n" for it in records))
     bench.sync()
     assert b"xyzzy" not in on_disk(bench)
+
+
+def fork(bench, original, cwd):
+    copied = {"sessionId": "fork", "cwd": str(cwd), "forkedFrom": {"sessionId": original.stem}}
+    lines = [json.dumps(json.loads(line) | copied) + "\n" for line in original.read_text().splitlines()]
+    original.with_name("fork.jsonl").write_text("".join(lines))
+    bench.add_session(["after the fork"], session="fork", cwd=cwd)
+
+
+@pytest.mark.parametrize("first", ["original", "fork", "both"])
+def test_a_fork_brings_nothing_out_of_an_excluded_project(bench, first):
+    bench.configure({"privacy.excluded_projects": ["~/project"]})
+    original = bench.add_session([("xyzzy plans", "pptx")], session="s", hours_ago=1)
+    if first == "original":
+        bench.sync()
+    fork(bench, original, "/elsewhere")
+    if first == "fork":
+        aside = original.rename(bench.home / "aside")
+        bench.sync()
+        aside.rename(original)
+    bench.sync()
+    assert texts(bench) == ["after the fork"]
+    assert first == "fork" or b"xyzzy" not in on_disk(bench)
+    bench.configure({"privacy.excluded_projects": None})
+    bench.sync(force=True)
+    assert sorted(texts(bench)) == ["after the fork", "xyzzy plans"]
+
+
+def test_a_fork_into_an_excluded_project_leaves_its_original(bench):
+    bench.configure({"privacy.excluded_projects": ["~/project"]})
+    fork(bench, bench.add_session(["shown"], session="s", hours_ago=1, cwd="/elsewhere"), bench.project)
+    bench.sync()
+    assert texts(bench) == ["shown"]

@@ -20,6 +20,7 @@ sessions = Table(
     required("cwd", Text),  # empty until a record says
     required("started_at", Float),
     required("ended_at", Float, index=True),
+    required("damaged", Boolean, "0"),  # its transcript lost a record, so what only a hook reported may be true
     required("revision", Integer, "0", index=True),  # rises with each change, so that readers can catch up
     UniqueConstraint("agent", "external_id"),
     sqlite_autoincrement=True,
@@ -132,6 +133,14 @@ ignored_sessions = Table(
     required("agent", Text, primary_key=True),
     required("external_id", Text, primary_key=True),
     required("forgotten", Boolean),  # false: only for as long as its project is excluded
+)
+
+ignored_keys = Table(
+    "ignored_keys",  # the records of an ignored session, so that a fork's copies of them stay out too
+    metadata,
+    required("agent", Text, primary_key=True),
+    required("key", Text, primary_key=True),
+    required("external_id", Text),
 )
 
 forgotten_keys = Table(
