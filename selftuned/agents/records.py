@@ -17,6 +17,7 @@ class Session(Struct):
     cwd: str
     at: float
     started_here: bool = True  # False from a hook or a subagent, which may be in another folder by now
+    headless: bool = False  # a script started it, so nobody saw what a hook said
 
 
 class Prompt(Struct):

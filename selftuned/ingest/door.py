@@ -5,6 +5,7 @@ import os
 import unicodedata
 from collections.abc import Iterable
 
+from msgspec.structs import replace
 from sqlalchemy import Connection, delete, insert, select
 
 from selftuned.agents.records import Activity, Batch, Prompt, Session, Use
@@ -69,7 +70,7 @@ def admit(runtime: Runtime, connection: Connection, agent: str, batch: Batch) ->
     alive = {record.session for records in (kept.prompts, kept.uses) for record in records}
     kept.listings = [it for it in batch.listings if it.session in alive or passes(it.session, it.at)]
     kept.sessions = [
-        Session(it.id, it.cwd, max(it.at, floor)) for it in batch.sessions if it.id in alive or passes(it.id, it.at)
+        replace(it, at=max(it.at, floor)) for it in batch.sessions if it.id in alive or passes(it.id, it.at)
     ]
     return kept
 

@@ -93,6 +93,8 @@ def _store_sessions(connection: Connection, agent: str, batch: Batch) -> dict[st
         times.setdefault(activity.session, []).append(max(activity.at, activity.ended_at))
     folders = {session.id: session.cwd for session in reversed(batch.sessions) if session.cwd}
     _run(connection, _SESSIONS, [(agent, name, folders.get(name, ""), min(at), max(at)) for name, at in times.items()])
+    headless = [(agent, session.id) for session in batch.sessions if session.headless]
+    _run(connection, "UPDATE sessions SET headless = 1 WHERE agent = ? AND external_id = ? AND NOT headless", headless)
     _run(connection, "INSERT OR IGNORE INTO projects VALUES (?, ?)", [(agent, cwd) for cwd in set(folders.values())])
     query = "SELECT external_id, id FROM sessions WHERE agent = ? AND external_id IN (SELECT value FROM json_each(?))"
     return {row.external_id: row.id for row in connection.exec_driver_sql(query, (agent, json.dumps(list(times))))}

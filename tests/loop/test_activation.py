@@ -160,3 +160,16 @@ def test_sessions_count_queries_triggers_and_misses(bench):
     bench.sync()
     (session,) = list_sessions(bench.runtime, SessionsRequest()).sessions
     assert (session.query_count, session.trigger_count, session.miss_count) == (4, 1, 3)
+
+
+@pytest.mark.parametrize("entrypoint", ["sdk-cli", "cli"])
+def test_news_that_a_headless_run_got_is_told_again(bench, entrypoint):
+    bench.add_skill("pptx", "Files.")
+    deploy(bench.work(unattended=True), DeployRequest(skill="pptx", description="Decks."))
+    line = said(bench, "script")
+    path = bench.add_session(["go on"], session="script")
+    path.write_text(path.read_text().replace('"cwd"', f'"entrypoint": "{entrypoint}", "cwd"'))
+    bench.restart()
+    bench.sync()
+    assert "Rewrote" in line
+    assert [said(bench, it) for it in ("script", "mine", "mine")] == ["", line * (entrypoint == "sdk-cli"), ""]

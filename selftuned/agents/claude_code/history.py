@@ -77,7 +77,8 @@ def _begin(record: Record, at: float, state: State, batch: Batch) -> Activity:
         batch.activities.append(state.activity)
     if record.session_id != state.session:
         state.session = record.session_id
-        batch.sessions.append(Session(record.session_id, record.cwd, at, started_here=not record.is_sidechain))
+        headless = record.entrypoint == "sdk-cli"
+        batch.sessions.append(Session(record.session_id, record.cwd, at, not record.is_sidechain, headless))
     turn = record.turn_prompt_id or record.prompt_id
     copied = bool(record.forked_from) or turn != record.prompt_id
     key = record.uuid or f"{record.session_id}:{at}"

@@ -63,6 +63,7 @@ class Record(Struct, gc=False, rename="camel"):
     timestamp: datetime | None = None
     session_id: str = ""
     cwd: str = ""
+    entrypoint: Any = None
     is_sidechain: bool = False
     prompt_id: str | None = None
     turn_prompt_id: str | None = None

@@ -21,13 +21,14 @@ from selftuned.runtime.chores import Chore
 from selftuned.runtime.context import Runtime
 from selftuned.store.facts import get_fact, set_fact
 from selftuned.store.tables.hooks import suggestions
+from selftuned.store.tables.timeline import sessions
 
 QUIET = 7 * DAY  # after a suggestion about a skill, in every session
 _QUIET_ON_REGRESSION = DAY
 _REMEMBERED = 90 * DAY
 _SETTLE_SECONDS = 0.3
 _LONGEST_LINE = 400
-_ANNOUNCED = "announced_through"
+_ANNOUNCED, _TOLD = "announced_through", "announced_in"
 
 
 class Activation:
@@ -37,9 +38,12 @@ class Activation:
         self._news: News | None = None
         self._openings: list[Opening] = []
         self._basis: object = None
+        self._unseen_in = ""
         self._unsaved: deque[dict[str, object]] = deque()
         with runtime.db.read() as connection:
             self._announced = self._announced_on_disk = int(get_fact(connection, _ANNOUNCED, 0))
+            # The agent and session that had the last news, and what had been announced before it.
+            self._told: tuple[str, str, int] | None = get_fact(connection, _TOLD)
             rows = connection.execute(select(suggestions).order_by(suggestions.c.at)).all()
         self._said = {(row.rule, row.session) for row in rows}
         self._last_about = {row.skill: row.at for row in rows if row.skill}
@@ -50,9 +54,9 @@ class Activation:
             signal.listeners.append(self._chore.request)
         self._chore.request()
 
-    def line_for(self, session: str) -> str:
-        if (news := self._news) and news.through > self._announced:
-            self._announced = news.through
+    def line_for(self, agent: str, session: str) -> str:
+        if (news := self._news) and news.through > self._announced and session != self._unseen_in:
+            self._told, self._announced = (agent, session, self._announced), news.through
             self._chore.request()
             return news.line
         if self._basis != self._current_basis():
@@ -73,6 +77,7 @@ class Activation:
     def refresh(self) -> None:
         runtime = self._runtime
         with self._lock:
+            self._take_back_unseen_news()
             self._save()
             with runtime.db.read() as connection:
                 self._news = find_news(connection, self._announced, runtime.now())
@@ -82,6 +87,15 @@ class Activation:
             except SelftuneError:  # `doctor` reports it; the rules that the user meant to turn off are unknown
                 self._openings = []
             self._basis = basis
+
+    def _take_back_unseen_news(self) -> None:
+        """A hook cannot tell that a session is headless. Its transcript does, afterwards."""
+        if told := self._told:
+            agent, session, before = told
+            query = select(sessions.c.headless).where(sessions.c.agent == agent, sessions.c.external_id == session)
+            with self._runtime.db.read() as connection:
+                if connection.scalar(query):
+                    self._told, self._announced, self._unseen_in = None, before, session
 
     def _current_basis(self) -> object:
         """What the openings depend on that may send no signal: the two files that users edit."""
@@ -96,6 +110,7 @@ class Activation:
             return
         with contextlib.suppress(SelftuneError), self._runtime.db.write() as connection:  # at worst, a line repeats
             set_fact(connection, _ANNOUNCED, announced)
+            set_fact(connection, _TOLD, self._told)
             connection.execute(delete(suggestions).where(suggestions.c.at < self._runtime.now() - _REMEMBERED))
             while self._unsaved:
                 connection.execute(insert(suggestions).values(self._unsaved.popleft()))
@@ -103,5 +118,6 @@ class Activation:
 
 
 def auto_activate(runtime: Runtime, agent: Agent, event: HookEvent, advice: Advice) -> None:
-    if event.prompt and agent.shows_notices and (line := runtime.part(Activation).line_for(event.session)):
+    can_show = event.prompt and agent.shows_notices
+    if can_show and (line := runtime.part(Activation).line_for(agent.name, event.session)):
         advice.to_user.append("".join(filter(str.isprintable, shorten(f"selftune: {line}", _LONGEST_LINE))))

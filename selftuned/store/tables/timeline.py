@@ -21,6 +21,7 @@ sessions = Table(
     required("started_at", Float),
     required("ended_at", Float, index=True),
     required("damaged", Boolean, "0"),  # its transcript lost a record, so what only a hook reported may be true
+    required("headless", Boolean, "0"),
     required("revision", Integer, "0", index=True),  # rises with each change, so that readers can catch up
     UniqueConstraint("agent", "external_id"),
     sqlite_autoincrement=True,
