@@ -60,8 +60,12 @@ def _describe_all(found: dict[str, Any]) -> None:
     if not found["skills"]:
         say("No skill was found.")
         return next_step("selftune doctor")
-    rows = [[it["name"], _status(it), *_figures(it), home_relative(it["path"])] for it in found["skills"]]
-    table(["Skill", "Status", "Trigger rate", "Triggers", "Confirmed", "Suspected", "File"], rows, optional=["File"])
+    rows = [
+        [it["name"], _status(it), *_figures(it), paint(sparkline(it["rates"]), "cyan"), home_relative(it["path"])]
+        for it in found["skills"]
+    ]
+    headings = ["Skill", "Status", "Trigger rate", "Triggers", "Confirmed", "Suspected", "Trend", "File"]
+    table(headings, rows, optional=["File", "Triggers", "Trend"])
     say(paint(f"Over {counted(found['days'], 'day')}. Confirmed and suspected are misses.", "dim"))
     return next_step(f"selftune skills {shlex.quote(found['skills'][0]['name'])}", "for one skill in full")
 

@@ -16,7 +16,7 @@ from selftuned.dashboard.versions import MarkedVersion, marked_versions
 from selftuned.detect.evidence import EVIDENCE, Health, read_evidence
 from selftuned.reports.misses import Miss, describe_miss
 from selftuned.reports.skill import SkillReport, SkillRequest, describe_skill
-from selftuned.reports.skills import SkillsRequest, SkillSummary, list_skills
+from selftuned.reports.skills import ListedSkill, SkillsRequest, SkillSummary, list_skills
 from selftuned.runtime.context import Runtime
 from selftuned.store.tables.detection import IS_MISS, findings
 from selftuned.store.tables.releases import proposals
@@ -38,7 +38,7 @@ class SkillPageRequest(PageRequest, WindowRequest):
     sort: Literal["status", "name", "rate", "triggers", "confirmed", "suspected"] = "status"
 
 
-class SkillRow(SkillSummary):
+class SkillRow(ListedSkill):
     key: str
 
 
@@ -60,7 +60,7 @@ class SkillStory(View):
 
 
 def page_skills(runtime: Runtime, request: SkillPageRequest) -> SkillPage:
-    every = list_skills(runtime, SkillsRequest(days=request.days)).skills
+    every = list_skills(runtime, SkillsRequest(days=request.days, rates=False)).skills
     keys = skill_keys(runtime.part(Catalogue).latest)
     found = [row for row in every if request.matches(f"{row.name} {row.description}")]
     found.sort(key=lambda row: (not request.matches(row.name), _ORDERS[request.sort](row)))

@@ -21,14 +21,13 @@ from selftuned.detect.examine import is_behind
 from selftuned.detect.matcher.types import Theme
 from selftuned.detect.scoring import group_by_theme
 from selftuned.reports.live import WITH_SESSIONS, live_conditions
-from selftuned.reports.skills import Rate, SkillSummary, Visibility, rate_of, summarise, visibility
+from selftuned.reports.skills import PERIODS, Rate, SkillSummary, Visibility, rate_of, summarise, visibility
 from selftuned.runtime.context import Runtime
 from selftuned.store.tables.detection import IS_MISS, findings
 from selftuned.store.tables.skills import skills
 
 Trend = Literal["up", "down", "stable", "unknown"]
 
-_PERIODS = 10
 _FEWEST_PER_HALF = 5
 _THEMED_MISSES = 200
 _EXAMPLES, _EXAMPLE_LENGTH = 3, 200
@@ -101,7 +100,7 @@ def describe_skill(runtime: Runtime, request: SkillRequest) -> SkillReport:
             for kind in ("explicit", "implicit", "contextual")
         },
         trend=_trend([row for row in rows if _tally([row]).chances]),
-        periods=_periods(rows, since, request.days * DAY / _PERIODS),
+        periods=_periods(rows, since, request.days * DAY / PERIODS),
         causes=_causes(snapshot, skill, whole, missed),
         # While detection is behind, the worker is busy.
         themes=_themes(runtime, [row.text for row in missed]) if request.themes and not behind else [],
@@ -130,8 +129,8 @@ def _trend(chances: list[Row[Any]]) -> Trend:
 def _periods(rows: Sequence[Row[Any]], since: float, length: float) -> list[Period]:
     within = defaultdict(list)
     for row in rows:
-        within[min(int((row.at - since) // length), _PERIODS - 1)].append(row)
-    return [Period(start=since + it * length, **dict(rate_of(_tally(within[it])))) for it in range(_PERIODS)]
+        within[min(int((row.at - since) // length), PERIODS - 1)].append(row)
+    return [Period(start=since + it * length, **dict(rate_of(_tally(within[it])))) for it in range(PERIODS)]
 
 
 def _causes(snapshot: Snapshot, skill: Skill, tally: Counts, missed: list[Evidence]) -> list[CauseCount]:

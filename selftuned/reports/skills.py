@@ -1,24 +1,28 @@
 """`selftune skills`: every skill, with how often it fires when it is needed."""
 
 import math
+from itertools import pairwise
 
 from pydantic import Field
 
 from selftuned.agents.protocol import Fate, Scope
+from selftuned.base.clock import DAY
 from selftuned.base.views import Request, View
 from selftuned.catalogue.catalogue import Catalogue
 from selftuned.catalogue.snapshot import Skill, Snapshot
-from selftuned.detect.evidence import WINDOW_DAYS, WORST_FIRST, Counts, Health
+from selftuned.detect.evidence import WINDOW_DAYS, WORST_FIRST, Counts, Health, counts
 from selftuned.detect.examine import is_behind
 from selftuned.reports.live import live_counts
 from selftuned.runtime.context import Runtime
 
+PERIODS = 10
 _Z = 1.96
 
 
 class SkillsRequest(Request):
     cwd: str = Field("", description="The caller's folder, for project skills.")
     days: int = Field(WINDOW_DAYS, ge=1, le=36_500)
+    rates: bool = Field(True, description="Give each skill's trigger rate over time.")
 
 
 class Rate(View):
@@ -44,8 +48,12 @@ class SkillSummary(Rate):
     assisted: int = Field(description="Typed, nudged or repeated loads, which stay out of the rate.")
 
 
+class ListedSkill(SkillSummary):
+    rates: list[float | None] = Field(description="In equal periods, oldest first, under any description.")
+
+
 class SkillList(View):
-    skills: list[SkillSummary]
+    skills: list[ListedSkill]
     days: int
     behind: bool
 
@@ -63,9 +71,22 @@ def list_skills(runtime: Runtime, request: SkillsRequest) -> SkillList:
     snapshot = runtime.part(Catalogue).refresh(request.cwd)
     behind = is_behind(runtime, snapshot)
     found = live_counts(runtime, request.days)
-    rows = [summarise(skill, found.get(skill.id, Counts())) for skill in snapshot.skills.values()]
+    periods = _periods(runtime, request.days) if request.rates else []
+    rows = [
+        ListedSkill(
+            **dict(summarise(skill, found.get(skill.id, Counts()))),
+            rates=[period[skill.id].rate if skill.id in period else None for period in periods],
+        )
+        for skill in snapshot.skills.values()
+    ]
     rows.sort(key=lambda row: (WORST_FIRST.index(row.status), -row.suspected - row.confirmed, row.name, row.path))
     return SkillList(skills=rows, days=request.days, behind=behind)
+
+
+def _periods(runtime: Runtime, days: int) -> list[dict[int, Counts]]:
+    now, length = runtime.now(), days * DAY / PERIODS
+    edges = [*(now - ago * length for ago in range(PERIODS, 0, -1)), None]
+    return [counts(runtime, start, end) for start, end in pairwise(edges)]
 
 
 def summarise(skill: Skill, tally: Counts) -> SkillSummary:

@@ -1,5 +1,6 @@
 from selftuned.reports.misses import MissesRequest, list_misses
 from selftuned.reports.skill import SkillRequest, describe_skill
+from selftuned.reports.skills import SkillsRequest, list_skills
 from selftuned.reports.status import StatusRequest, status
 from tests.box import eventually
 from tests.detect.scene import CODING, SLIDES, TABLES, examine, install, misses
@@ -48,6 +49,8 @@ def test_a_skills_page(bench):
     assert [(it.cause, it.misses) for it in page.causes] == [("wording", 6), ("sibling", 1)]
     assert [(it.skill, it.took, it.lost) for it in page.rivals] == [("pdf", 1, 0)]
     assert sum(theme.misses for theme in page.themes) == sum(it.chances for it in page.periods) - 6 == 7
+    (listed,) = [it for it in list_skills(bench.runtime, SkillsRequest()).skills if it.name == "pptx"]
+    assert (listed.rates[0], listed.rates[4], listed.rates[8]) == (None, 1, 0)
     assert 0 < page.listings[0].characters < page.listings[0].budget
 
 
@@ -67,6 +70,7 @@ def test_a_terminal_session(box):
     assert "\x1b" not in box.text("misses")
     assert "0 confirmed, 1 suspected" in box.text("last")
     assert "confirmed miss" in box.text("label", miss["prompt_id"], "--confirm")
+    assert "·········█" in box.text("skills")
     assert "wording" in box.text("skills", "pptx")
     assert "pptx  " in box.text("why", "make a PowerPoint slide deck")
     assert box.error("misses", "--confirm")["code"] == "NOT_MEASURED"
