@@ -17,7 +17,7 @@ from selftune_client.commands.watch import print_watch
 from selftune_client.detection import print_misses
 from selftune_client.errors import Failure
 from selftune_client.options import START, AsJson
-from selftune_client.render import counted, harmless, next_step, paint, show
+from selftune_client.render import counted, harmless, next_step, paint, say, show
 from selftune_client.screens import print_diff
 
 app = typer.Typer()
@@ -41,12 +41,13 @@ def demo(
     with tempfile.TemporaryDirectory(prefix="selftune-demo-") as folder:
         home, reports = os.path.realpath(folder), {}
         if not as_json:
-            print(f"This runs the real pipeline in a scratch folder.\n{paint(_STAND_IN, 'yellow')}", flush=True)
+            say(f"This runs the real pipeline in a scratch folder.\n{paint(_STAND_IN, 'yellow')}")
+            sys.stdout.flush()
         for step, report in _tour(home, seed):
             reports[step] = report
             if not as_json:
                 title, describe = _STEPS[step]
-                print(f"\n{paint(f'{len(reports)}. {title}', 'bold')}")
+                say(f"\n{paint(f'{len(reports)}. {title}', 'bold')}")
                 describe(harmless(report))
                 sys.stdout.flush()
         with _dashboard_of(home) if dashboard else contextlib.nullcontext() as url:
@@ -82,8 +83,8 @@ def _wait_for_interrupt() -> None:
 
 def _describe_ending(done: dict[str, Any]) -> None:
     if done["url"]:
-        print(f"\nThe demo's dashboard is at {paint(done['url'], 'cyan')}")
-        print("Press Ctrl-C to close it and remove the sample.")
+        say(f"\nThe demo's dashboard is at {paint(done['url'], 'cyan')}")
+        say("Press Ctrl-C to close it and remove the sample.")
     next_step("selftune init", "for your own skills")
 
 
@@ -100,20 +101,20 @@ def _tour(home: str, seed: int) -> Iterator[tuple[str, Any]]:
 
 def _describe_history(history: dict[str, Any]) -> None:
     sessions = f"{counted(history['prompts'], 'prompt')} in {counted(history['sessions'], 'session')}"
-    print(f"A sample user has {counted(history['skills'], 'skill')}, and typed {sessions}.")
+    say(f"A sample user has {counted(history['skills'], 'skill')}, and typed {sessions}.")
 
 
 def _describe_misses(found: dict[str, Any]) -> None:
     print_misses(found["misses"][:_MISSES_SHOWN])
     print()
     for (skill, remedy), count in Counter((it["skill"], it["remedy"]) for it in found["misses"]).most_common():
-        print(f"{paint(skill, 'bold')} stayed silent {counted(count, 'time')}. {remedy}")
+        say(f"{paint(skill, 'bold')} stayed silent {counted(count, 'time')}. {remedy}")
 
 
 def _describe_rollback(report: dict[str, Any]) -> None:
     print_watch(report)
     if report["rolledBack"]:
-        print("SKILL.md is", "back, byte for byte." if report["restored_exactly"] else paint("not as it was.", "red"))
+        say("SKILL.md is", "back, byte for byte." if report["restored_exactly"] else paint("not as it was.", "red"))
 
 
 _STEPS: dict[str, tuple[str, Callable[[dict[str, Any]], None]]] = {

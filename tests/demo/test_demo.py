@@ -6,12 +6,15 @@ from urllib.parse import urlsplit
 import httpx
 import pytest
 
+from tests.cli.terminal import on_terminal
+
 
 def test_the_demo_finds_fixes_and_rolls_back_without_touching_the_home(box):
-    shown = box.text("demo")
+    shown = on_terminal(box, "demo", NO_COLOR="1")
 
     for expected in ("stand-in", "pptx stayed silent", "+description: ", "Held out", "Deployed.", "byte for byte"):
         assert expected in shown
+    assert [line for line in shown.splitlines() if len(line) > 80 and not line.startswith(("+", "-"))] == []
     assert list(box.home.iterdir()) == [box.project]
 
 
