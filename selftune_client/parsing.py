@@ -1,7 +1,8 @@
 """How every command and group behaves, whichever module defines it."""
 
+import copy
 import difflib
-from typing import Any
+from typing import Any, TypeVar
 
 import typer
 from typer.core import TyperCommand, TyperGroup
@@ -9,10 +10,15 @@ from typer.core import TyperCommand, TyperGroup
 from selftune_client.errors import Failure
 from selftune_client.help import spell_help, subcommands
 
+AnyCommand = TypeVar("AnyCommand", TyperCommand, TyperGroup)
+
 
 class Command(TyperCommand):
     def get_help(self, ctx: Any) -> str:
         return spell_help(self, ctx.command_path)
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        return TyperCommand.parse_args(_with_defaults_taken(self, ctx, args), ctx, args)
 
 
 class Group(TyperGroup):
@@ -27,7 +33,7 @@ class Group(TyperGroup):
                 args = [rest[0], *args[: -len(rest)], *rest[1:]]
             elif not self.invoke_without_command and not args:
                 args = ["--help"]
-        return super().parse_args(ctx, args)
+        return TyperGroup.parse_args(_with_defaults_taken(self, ctx, args), ctx, args)
 
     def resolve_command(self, ctx: Any, args: list[str]) -> tuple[str | None, Any, list[str]]:
         if args[0] not in self.commands and not ctx.resilient_parsing:
@@ -43,6 +49,22 @@ class Group(TyperGroup):
         if any("--skill" in option.opts for option in self.params):
             return f"To name a skill, run `{path} --skill {typed}`."
         return f"Run `{path} --help`."
+
+
+def _with_defaults_taken(command: AnyCommand, ctx: Any, args: list[str]) -> AnyCommand:
+    """The command without the parameters that were not typed, whose defaults go straight into the context.
+
+    Typer would import pydantic to check even those, and that is a third of a quick command's time.
+    """
+    if ctx.resilient_parsing:
+        return command
+    typed, _, _ = command.make_parser(ctx).parse_args(list(args))
+    params = command.get_params(ctx)  # with --help
+    untyped = [it for it in params if it.name and typed.get(it.name) is None and not it.required]
+    ctx.params.update({it.name: it.default for it in untyped if it.expose_value})
+    rest = copy.copy(command)
+    rest.params, rest.add_help_option = [it for it in params if it not in untyped], False
+    return rest
 
 
 def adopt(app: typer.Typer) -> typer.Typer:

@@ -125,3 +125,11 @@ def test_a_quick_command_imports_no_renderer(box):
     imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in report.splitlines()}
     assert "httpx" in imported
     assert not imported & {"rich", "pygments", "click", "selftuned"}
+
+
+def test_a_quick_command_imports_nothing_heavy(box):
+    box.text("daemon", "start")
+    box.env["PYTHONPROFILEIMPORTTIME"] = "1"
+    imported = {line.rpartition("|")[2].strip() for line in box.run("last", "--json").stderr.splitlines()}
+    assert "httpx" in imported
+    assert not imported & {"pydantic", "rich", "click"}
