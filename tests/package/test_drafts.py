@@ -133,7 +133,7 @@ def test_a_terminal_session_from_an_empty_folder_to_a_published_skill(box, model
 
     write_draft(box, root="project")
     assert box.run("verify", *choice).returncode == 1
-    assert "only by running the agent" in box.text("evolve", "body", *choice)
+    assert "by running the agent" in box.error("evolve", "body", *choice)["message"]
     assert box.error("search-run", *choice, "--surface", "prose")["code"] == "INVALID_FLAG"
     found = box.json("search-run", *choice, "--skill", "notes", "--surface", "routing", "--max-candidates", "2")
     assert (found["skill_name"], found["candidates_evaluated"], found["improved"]) == ("notes", 2, True)
