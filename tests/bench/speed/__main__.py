@@ -6,6 +6,7 @@ It exits 1 if a command or route has no case, a case fails, or something interac
 """
 
 import argparse
+import signal
 import sys
 import time
 from pathlib import Path
@@ -31,6 +32,7 @@ options = parser.parse_args()
 if unknown := set(options.parts) - set(PARTS):
     parser.error(f"there is no part {unknown.pop()}")
 
+signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that its daemons are stopped
 started, faults = time.monotonic(), []
 print(describe_machine())
 for part in options.parts or PARTS:

@@ -24,13 +24,13 @@ def claude_event(box, event, transcript=""):
         "PostToolUse": {"tool_name": "Skill", "tool_use_id": key, "tool_input": {"skill": "pptx"}},
         "Stop": {},
     }[event]
-    session = {"session_id": "timed", "cwd": str(box.project), "transcript_path": str(transcript)}
+    session = {"session_id": _session(), "cwd": str(box.project), "transcript_path": str(transcript)}
     return {"hook_event_name": event, "prompt_id": key, **session, **details}
 
 
 def prompt_event(box, agent):
     key, now = uuid.uuid4().hex, time.time() * 1000
-    sent = {"moment": "prompt", "session": "timed", "cwd": str(box.project)}
+    sent = {"moment": "prompt", "session": _session(), "cwd": str(box.project)}
     message = {"role": "user", "id": key, "time": {"created": int(now)}}
     return {
         "codex": claude_event(box, "UserPromptSubmit"),
@@ -39,6 +39,11 @@ def prompt_event(box, agent):
         "cline": sent | {"said": {"id": key, "text": PROMPT}},
         "openclaw": sent | {"at": now, "prompt": PROMPT, "run": key},
     }[agent]
+
+
+def _session():
+    """A new one each second, so that none grows to thousands of prompts."""
+    return f"timed-{int(time.time())}"
 
 
 def time_relay(box, event, agent="claude_code"):
