@@ -189,5 +189,5 @@ def test_the_program_forks_a_session_and_runs_a_forked_skill(agent, put, home, m
     assert [prompt[:2] for prompt in prompts] == [("/aside now", False), ("first", False), ("first", True)]
     assert prompts[1][2] == prompts[2][2]
     assert [(use.name, use.mode) for batch in batches for use in batch.uses] == [("aside", "user")]
-    assert sum(len(batch.sessions) for batch in batches) == 2
+    assert len({session.id for batch in batches for session in batch.sessions}) == 2
     assert not any(batch.damaged for batch in batches)

@@ -28,6 +28,7 @@ def agent(home, model_server):
 
 
 @pytest.mark.agent
+@pytest.mark.slow
 def test_the_plugin_and_the_session_files_tell_the_same_story(agent, home, model_server):
     guarded = home / cline.SKILLS / "guarded/SKILL.md"
     delegate = Tool("spawn_agent", {"systemPrompt": "Help", "task": "subtask"})
@@ -53,6 +54,7 @@ def test_the_plugin_and_the_session_files_tell_the_same_story(agent, home, model
 
 
 @pytest.mark.agent
+@pytest.mark.slow
 @pytest.mark.parametrize("daemon", ["dead", "hung"])
 def test_a_daemon_that_does_not_answer_harms_nothing(agent, home, model_server, daemon):
     model_server.script("go on", Load("pptx"), Write(home / "made.txt", "x"))

@@ -54,6 +54,7 @@ def test_every_folder_and_header(home, cwd):
 
 
 @pytest.mark.agent
+@pytest.mark.slow
 def test_the_real_program_lists_the_same(home, cwd, model_server):
     cline.configure(home, model_server.url)
     cline.run(home, model_server.url, "hello there", cwd)

@@ -1,0 +1,13 @@
+BEGIN TRANSACTION;
+CREATE TABLE hub_counts ( skill TEXT NOT NULL, version TEXT NOT NULL, day DATE NOT NULL, mark TEXT NOT NULL, kind TEXT NOT NULL, amount INTEGER NOT NULL, machine_id INTEGER NOT NULL, FOREIGN KEY(machine_id) REFERENCES hub_machines (id) ON DELETE CASCADE );
+CREATE TABLE hub_deploys ( skill TEXT NOT NULL, version TEXT NOT NULL, day DATE NOT NULL, mark TEXT NOT NULL, outcome TEXT NOT NULL, machine_id INTEGER NOT NULL, "before" DOUBLE, "after" DOUBLE, FOREIGN KEY(machine_id) REFERENCES hub_machines (id) ON DELETE CASCADE );
+CREATE TABLE hub_machines ( "key" TEXT NOT NULL, uploaded_at DOUBLE NOT NULL, id INTEGER NOT NULL, member_id INTEGER NOT NULL, PRIMARY KEY (id), UNIQUE (member_id, "key"), FOREIGN KEY(member_id) REFERENCES hub_members (id) ON DELETE CASCADE );
+CREATE TABLE hub_members ( name TEXT NOT NULL, minute BIGINT NOT NULL, spent INTEGER NOT NULL, id INTEGER NOT NULL, token_hash TEXT, PRIMARY KEY (id), UNIQUE (name), UNIQUE (token_hash) );
+CREATE TABLE hub_schema ( version INTEGER NOT NULL );
+INSERT INTO "hub_schema" VALUES(1);
+CREATE TABLE hub_versions ( skill TEXT NOT NULL, version TEXT NOT NULL, name TEXT NOT NULL, description TEXT NOT NULL, current BOOLEAN NOT NULL, machine_id INTEGER NOT NULL, FOREIGN KEY(machine_id) REFERENCES hub_machines (id) ON DELETE CASCADE );
+CREATE INDEX ix_hub_machines_member_id ON hub_machines (member_id);
+CREATE INDEX ix_hub_versions_machine_id ON hub_versions (machine_id);
+CREATE INDEX ix_hub_counts_machine_id ON hub_counts (machine_id);
+CREATE INDEX ix_hub_deploys_machine_id ON hub_deploys (machine_id);
+COMMIT;
