@@ -17,7 +17,7 @@ from typing import TextIO
 import uvicorn
 
 from selftune_client import __version__, locations
-from selftuned.api.app import BuildCheck, build_api
+from selftuned.api.app import Api, BuildCheck
 from selftuned.api.hook_route import HookRoute
 from selftuned.base.errors import SelftuneError
 from selftuned.base.processes import clear_scratch_folders
@@ -72,7 +72,7 @@ def serve(state: Path, starter: TextIO | None, supervised: bool, move_in: bool) 
             schedule_uploads(runtime)
             start_background(runtime)
             config = uvicorn.Config(
-                HookRoute(runtime, BuildCheck(build_api(runtime))),
+                HookRoute(runtime, BuildCheck(Api(runtime))),
                 interface="asgi3",
                 lifespan="off",
                 ws="none",

@@ -93,10 +93,6 @@ def _within_limit(receive: Receive) -> Receive:
     return counted
 
 
-def build_api(runtime: Runtime) -> FastAPI:
-    return Api(runtime)
-
-
 class BuildCheck:
     """Asks a newer CLI to restart this daemon. An older one is served as it is, so the two never take turns."""
 

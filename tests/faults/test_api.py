@@ -12,7 +12,7 @@ import pytest
 import schemathesis
 from schemathesis.specs.openapi import checks
 
-from selftuned.api.app import build_api
+from selftuned.api.app import Api
 from selftuned.release.deploy import DeployRequest, deploy
 from tests.faults.mutation import DEPTHS
 from tests.loop import topics
@@ -56,7 +56,7 @@ def api(bench, model_server):
         bench.add_session([(prompt, "pptx"), ("now a sheet", "xlsx"), prompt], hours_ago=hours)
     bench.sync()
     deploy(bench.work(), DeployRequest(skill="pptx", description=topics.clear("pptx")))
-    return build_api(bench.runtime)
+    return Api(bench.runtime)
 
 
 def try_operation(operation, mode, examples, statuses):

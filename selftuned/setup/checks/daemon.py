@@ -29,8 +29,10 @@ def check_daemon(runtime: Runtime) -> Iterator[Check]:
 def check_database(runtime: Runtime) -> Iterator[Check]:
     with runtime.db.read() as connection:
         verdict = connection.exec_driver_sql("PRAGMA quick_check(1)").scalar_one()
+        size = connection.exec_driver_sql("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
+        megabytes = size.scalar_one() / 1e6  # the file alone leaves out its log
     if verdict == "ok":
-        yield passed("database", f"Intact, {runtime.db.path.stat().st_size / 1e6:.1f} MB.", runtime.db.path)
+        yield passed("database", f"Intact, {megabytes:.1f} MB.", runtime.db.path)
     else:
         remedy = damage_remedy(runtime.db.path)
         yield failed("database", f"Damaged: {' '.join(verdict.split())}", remedy, runtime.db.path)
