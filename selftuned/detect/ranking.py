@@ -1,5 +1,6 @@
 """Teaches the matcher from the history, and asks it. Get it with `runtime.part(Ranker)`."""
 
+import re
 import uuid
 from collections import Counter
 
@@ -20,6 +21,8 @@ TEXT_LENGTH = 2400  # more than the matcher reads of any text
 _EXAMPLES = 40
 _LOOKED_AT_PER_SKILL = 400
 _BACKGROUND, _BACKGROUND_LOOKED_AT = 2000, 4000
+_FEWEST_ARGUMENT_WORDS = 6
+_WORD = re.compile(r"[\u3041-\u9fff]{1,2}|[^\s\u3041-\u9fff]+")  # Chinese and Japanese have no spaces
 
 
 class Ranker:
@@ -97,8 +100,14 @@ def _examples(connection: Connection, skill: Skill) -> tuple[list[str], list[str
     missed = [row.text for row in verdicts if row.state == "confirmed" and not row.loaded]
     fired = select(prompts.c.text, uses.c.mode).select_from(uses.join(prompts, prompts.c.id == uses.c.prompt_id))
     fired = fired.where(uses.c.skill_id == skill.id, uses.c.triggered).order_by(uses.c.at.desc()).limit(2 * _EXAMPLES)
-    used = [text.partition(" ")[2] if mode == "user" else text for text, mode in connection.execute(fired)]
+    used = [_typed_request(text) if mode == "user" else text for text, mode in connection.execute(fired)]
     return [*missed[: _EXAMPLES // 2], *(text for text in used if text not in dismissed), *missed], dismissed
+
+
+def _typed_request(command: str) -> str:
+    """The arguments of `/skill ...`, unless they are so few that they give only a topic, which ordinary work shares."""
+    arguments = command.partition(" ")[2]
+    return arguments if len(_WORD.findall(_clip(arguments))) >= _FEWEST_ARGUMENT_WORDS else ""
 
 
 def _in_doubt() -> ColumnElement[bool]:

@@ -173,6 +173,22 @@ def test_a_typed_skill_corrects_only_a_request_that_it_fits(bench):
     assert evidence.needs(bench.runtime, skill(bench, "deploy")) == []
 
 
+@pytest.mark.parametrize(
+    ("arguments", "teaches"),
+    [
+        ("warehouse inventory audit", False),
+        ("倉庫の在庫監査", False),
+        ("put together a talk on the warehouse inventory audit", True),
+        ("倉庫の在庫監査について発表資料を作ってください", True),
+    ],
+)
+def test_a_typed_skill_teaches_a_request_but_not_a_bare_topic(bench, arguments, teaches):
+    type_command(bench, bench.add_session([]), "pptx", arguments)
+    bench.add_session([arguments])
+
+    assert [miss.skill for miss in misses(bench)] == (["pptx"] if teaches else [])
+
+
 def test_a_refusal_marks_a_false_trigger_and_sudo_is_no_skill(bench):
     bench.add_session([(CODING, "deploy"), "forgot to use sudo", "don't use the deploy skill"])
 
