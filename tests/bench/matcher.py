@@ -81,7 +81,7 @@ def fit(groups):
         weights = np.array(scoring.WEIGHTS)
         for _ in range(12):
             weights -= newton_step(weights, batches)
-        scoring.WEIGHTS = tuple(weights.round(2).tolist())
+        scoring.WEIGHTS = tuple(((weights + scoring.WEIGHTS) / 2).round(2).tolist())  # a whole step swings to and fro
         print(scoring.WEIGHTS, flush=True)
 
 

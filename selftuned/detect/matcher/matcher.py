@@ -6,6 +6,7 @@ from itertools import chain, islice, zip_longest
 
 import numpy as np
 
+from selftuned.detect.matcher.centres import Centres
 from selftuned.detect.matcher.coverage import Coverage
 from selftuned.detect.matcher.purpose import Purposes, prose, summary
 from selftuned.detect.matcher.ridge import Ridge
@@ -18,7 +19,7 @@ BACKGROUND_LIMIT = 2000
 EXAMPLES_PER_SKILL = 40
 EXAMPLES_IN_ALL = 1000
 
-WEIGHTS = (4.8, 1.53, 8.58, -38.54, -2.18, 2.05, -0.98, 0.74)
+WEIGHTS = (4.09, 1.3, 9.07, -43.29, 9.19, -3.12, -3.86, -2.04, 2.12, -0.81, -1.52)
 """Of the terms in `Matcher.evidence`. `tests/bench/matcher.py --fit` computes them."""
 
 _DESCRIPTION_TARGET = 2.5
@@ -100,7 +101,8 @@ class Matcher:
     def evidence(self, prompts: list[str]) -> Floats:
         """Return the terms that `WEIGHTS` combines, by prompt and by skill name."""
         texts = [split_words(prompt) for prompt in prompts]
-        terms = self._evidence(texts, self._space.encode(texts) @ self._rows.T)
+        rows = self._space.encode(texts)
+        terms = self._evidence(texts, rows, rows @ self._rows.T)
         return np.stack(np.broadcast_arrays(*terms), axis=-1, dtype=np.float32)
 
     def _read(self, groups: list[list[SkillProfile]], background: list[Words]) -> None:
@@ -143,17 +145,20 @@ class Matcher:
         # Misses must not vouch for each other as ordinary. So the closest prompts start as examples, and each round
         # makes every background prompt an example in proportion to its score.
         targets[labelled:] = _nearest_only(self._purposes.closeness(background)) >= _SEED
+        themselves = self._rows[labelled:], np.arange(labelled, len(kept)), np.ones(len(distinct), np.float32)
         for _ in range(_ROUNDS):
-            targets[labelled:] = _chances(self._terms(self._fit(targets), covered, nearness))
+            fit = self._fit(targets)
+            targets[labelled:] = _chances(self._terms(fit, covered, nearness, self._centres.measure(*themselves)))
         self._fit(targets)
 
     def _fit(self, targets: Floats) -> Floats:
         labelled = len(self._owners)
         self._ordinary = 1 - targets[labelled:].sum(1)
         self._example_counts = np.bincount(self._owners).astype(np.float32) + targets[labelled:].sum(0)
+        self._centres = Centres(self._rows, self._owners, targets)
         return self._ridge.fit(targets)[labelled:]
 
-    def _terms(self, fit: Floats, covered: Floats, nearness: Floats) -> Terms:
+    def _terms(self, fit: Floats, covered: Floats, nearness: Floats, cosines: list[Floats]) -> Terms:
         ordinary = np.pad(nearness * self._ordinary, ((0, 0), (0, _NEIGHBOURS)))
         ordinary.partition(-_NEIGHBOURS)
         return [
@@ -161,6 +166,8 @@ class Matcher:
             fit.sum(1, keepdims=True),
             np.sqrt(covered + 0.01),
             ordinary[:, -_NEIGHBOURS:].mean(1, keepdims=True),
+            # What a skill's examples have in common counts for it. Likeness to just one is often only a shared topic.
+            *cosines,
             # Many examples make everything look close, and few background prompts make everything look unusual.
             np.log(self._example_counts),
             float(np.log(len(self._ordinary) + 8)),
@@ -168,14 +175,16 @@ class Matcher:
             1.0,
         ]
 
-    def _evidence(self, prompts: list[Words], similarity: Floats) -> Terms:
+    def _evidence(self, prompts: list[Words], rows: Floats, similarity: Floats) -> Terms:
         labelled = len(self._owners)
         # A prompt's own copy in the background says nothing about it. The padding stands for "no such copy".
         nearness = np.pad(similarity[:, labelled:], ((0, 0), (0, 1)))
-        twin = np.where(nearness.max(1) >= _REPEAT, nearness.argmax(1), -1)
+        likeness = nearness.max(1)
+        twin = np.where(likeness >= _REPEAT, nearness.argmax(1), -1)
         nearness[range(len(twin)), twin] = 0
-        fit = self._ridge.predict(similarity, np.where(twin < 0, -1, twin + labelled))
-        return self._terms(fit, self._coverage.measure(prompts), nearness[:, :-1])
+        without = np.where(twin < 0, -1, twin + labelled)
+        fit, cosines = self._ridge.predict(similarity, without), self._centres.measure(rows, without, likeness)
+        return self._terms(fit, self._coverage.measure(prompts), nearness[:, :-1], cosines)
 
     def _undismissed(self, rows: Floats, similarity: Floats) -> Floats:
         """Return a factor that falls to 0 as a prompt gets nearer to a skill's dismissals than to its examples."""
@@ -196,7 +205,7 @@ class Matcher:
         rows = self._space.encode(texts)
         similarity = rows @ self._rows.T
         offered = np.array([masks[offer] for offer in available])
-        scores = _chances(self._evidence(texts, similarity), offered)
+        scores = _chances(self._evidence(texts, rows, similarity), offered)
         # However usual such prompts are, a judge must see one that is close to what a skill says it does.
         closeness = _nearest_only(self._purposes.closeness(texts) * offered)
         scores = np.maximum(scores, (closeness >= _CLOSE) * SHORTLIST * closeness / _CLOSE)

@@ -41,6 +41,11 @@ def _spelling_slots(words: Words) -> NDArray[np.intp]:
     return np.fromiter(chain(*map(_piece_slots, words), pairs), np.intp)
 
 
+def meanings(rows: Floats) -> Floats:
+    """Return the first view of encoded texts."""
+    return unit(rows[:, :DIMENSIONS])
+
+
 class Space:
     """Joins two views of a text: its meaning and its spelling."""
 

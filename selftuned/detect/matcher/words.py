@@ -54,12 +54,22 @@ def _model() -> tuple[Tokenizer, NDArray[np.float16]]:
     return tokenizer, load_file(f"{folder}/weights/l2_supercat_256.safetensors")["embedding.weight"]
 
 
+def _embed_english(word: str) -> Floats:
+    """Point where the word's least fragmented forms do: the model may know "PDF" whole, but "pdfs" only in pieces."""
+    tokenizer, table = _model()
+    other_number = word[:-1] if word.endswith("s") and len(word) > 3 else f"{word}s"
+    forms = (word, word.capitalize(), word.upper(), other_number)
+    pieces = [table[tokenizer.encode(form, add_special_tokens=False).ids] for form in forms]
+    fewest = min(map(len, pieces))
+    direction = unit(np.concatenate([own for own in pieces if len(own) == fewest]).sum(0, np.float32))
+    vector: Floats = direction * np.linalg.norm(pieces[0].sum(0, np.float32))
+    return vector
+
+
 @lru_cache(maxsize=1 << 14)
 def _embed(word: str) -> Floats:
     if word.isascii():
-        tokenizer, table = _model()
-        vector: Floats = table[tokenizer.encode(word, add_special_tokens=False).ids].sum(0, np.float32)
-        return vector
+        return _embed_english(word)
     # To an English model all words of another script look alike. This vector matches only itself.
     bits = np.unpackbits(np.frombuffer(shake_128(word.encode()).digest(DIMENSIONS // 8), np.uint8))
     return np.array((bits * 2.0 - 1) * _TYPICAL_LENGTH / DIMENSIONS**0.5, np.float32)
