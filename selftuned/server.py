@@ -97,7 +97,7 @@ def serve(state: Path, starter: TextIO | None, supervised: bool, move_in: bool) 
 
 
 def _favour_hooks() -> None:
-    sys.setswitchinterval(0.0002)  # a hook would otherwise wait up to 5 ms for a busy thread, at each system call
+    sys.setswitchinterval(0.00002)  # a hook would otherwise wait up to 5 ms for a busy thread, at each system call
     gc.freeze()  # and tens of ms for a full collection to walk the imported modules
     gc.enable()
 

@@ -20,6 +20,7 @@ from selftuned.ingest.inbox import Inbox
 from selftuned.ingest.sync import wait_for_sync
 from selftuned.runtime.chores import Chore
 from selftuned.runtime.context import Runtime
+from selftuned.runtime.priority import one_core_left_free
 from selftuned.runtime.work import Work
 from selftuned.runtime.workers import IDLE_SECONDS
 from selftuned.store.tables.timeline import prompts
@@ -72,7 +73,8 @@ class Examiner:
         if self._timer:
             self._timer.cancel()
         if is_wanted or not (delay := self.can_wait()):
-            self.catch_up(Work(self._runtime, unattended=True, cancelled=self._chore.stopping))
+            with one_core_left_free():
+                self.catch_up(Work(self._runtime, unattended=True, cancelled=self._chore.stopping))
         else:
             self._timer = threading.Timer(delay, self.wake)
             self._timer.daemon = True

@@ -16,7 +16,8 @@ from selftuned.store.facts import get_fact, set_fact
 from selftuned.store.tables.timeline import PROVISIONAL
 
 MAX_WAITING = 10_000  # past it the oldest are dropped, and the next sync finds them in the transcripts
-_GATHER_SECONDS = 0.2
+_GATHER_SECONDS = 1.0
+_LIVELY_SECONDS = 30
 
 
 class Inbox:
@@ -25,6 +26,7 @@ class Inbox:
         self._waiting: deque[tuple[Agent, Session, Prompt | None, list[Use]]] = deque(maxlen=MAX_WAITING)
         self._flushing = threading.Lock()
         self.turn_listeners: list[Callable[[Agent], None]] = []  # told, within the hook, that a turn began or ended
+        self._last_event = float("-inf")
         self._chore = Chore(runtime, self._store_and_announce, _GATHER_SECONDS)
         runtime.on_close.callback(self.flush)
 
@@ -32,7 +34,13 @@ class Inbox:
     def is_empty(self) -> bool:
         return not self._waiting and not self._flushing.locked()
 
+    @property
+    def is_lively(self) -> bool:
+        """An agent is at work, so more hooks are on their way."""
+        return self._runtime.now() - self._last_event < _LIVELY_SECONDS
+
     def add(self, agent: Agent, event: HookEvent) -> None:
+        self._last_event = self._runtime.now()
         for listener in self.turn_listeners if event.moment in ("prompt", "stop") else ():
             listener(agent)
         if event.prompt or event.uses:

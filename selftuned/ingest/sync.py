@@ -21,6 +21,7 @@ from selftuned.ingest.linking import drop_unconfirmed
 from selftuned.ingest.reading import Reading, read_sources, without_excerpts
 from selftuned.ingest.timeline import store_batch
 from selftuned.runtime.context import Runtime
+from selftuned.runtime.priority import one_core_left_free
 from selftuned.runtime.work import Work
 from selftuned.store.facts import get_fact, set_fact
 from selftuned.store.queries import among
@@ -29,6 +30,7 @@ from selftuned.store.tables.timeline import activities, sessions, sources
 # One transaction's worth: large enough to be cheap, small enough that a hook's write never waits long.
 _GROUP_BYTES = 24 << 20
 _GROUP_FILES = 100
+_REST_SECONDS = 0.3
 _WARNINGS_SHOWN = 20
 _SAVE_PLACE = """
     INSERT INTO sources (agent, path, stamp, cursor, problem, damaged) VALUES (?, ?, ?, ?, ?, ?)
@@ -94,6 +96,7 @@ class _Turnstile:
 
     def __init__(self, runtime: Runtime) -> None:
         self._lock = threading.Lock()
+        self.commanded_at = float("-inf")  # when a sync that the user ran last had its turn
 
     def passage(self, work: Work) -> contextlib.AbstractContextManager[None]:
         return work.holding(self._lock, lambda: "Waiting for the sync that is under way")
@@ -115,6 +118,8 @@ def sync(work: Work, request: SyncRequest) -> SyncReport:
             _read_changed(work, agent, found, stamps, request, report)
             if not request.dry_run and not request.since and counts.available:
                 _note_whole_pass(runtime, agent, stamps.keys() - {source.path for source in found})
+            if not work.unattended:
+                runtime.part(_Turnstile).commanded_at = time.monotonic()
     if not request.dry_run:
         with report.timing("repair"):
             _finish(runtime, report)
@@ -134,9 +139,15 @@ def sync_sources(work: Work, agent: Agent, changed: list[Source]) -> None:
 
 
 def wait_for_sync(work: Work) -> None:
-    """Lets a sync that is under way finish first."""
-    with work.runtime.part(_Turnstile).passage(work):
-        pass
+    """Lets a sync that is under way finish first. Background work also leaves the cores to the command after it."""
+    turnstile = work.runtime.part(_Turnstile)
+    while True:
+        with turnstile.passage(work):
+            rest = turnstile.commanded_at + _REST_SECONDS - time.monotonic()
+        if rest <= 0 or not work.unattended:
+            return
+        work.cancelled.wait(rest)
+        work.stop_if_cancelled()
 
 
 def synced_agents(runtime: Runtime) -> list[str]:
@@ -176,10 +187,13 @@ def _read_changed(
     done = 0
     while waiting or reading:
         work.report(f"Reading {agent.title} history", done, len(wanted))
-        while waiting and len(reading) <= 2 * runtime.workers.count:
+        # Storing while every worker reads is quicker, but it takes the core that is left for hooks.
+        is_lively = runtime.part(Inbox).is_lively
+        while waiting and len(reading) < runtime.workers.count * (1 if is_lively else 3):
             reading.append(runtime.workers.submit(read_sources, agent.history, _next_group(waiting)))
         readings = runtime.workers.result(reading.popleft())
-        _store(runtime, agent, readings, report)
+        with one_core_left_free() if is_lively else contextlib.nullcontext():
+            _store(runtime, agent, readings, report)
         waiting.extendleft((it.source, it.batch.cursor) for it in readings if it.batch.more)
         done += sum(not it.batch.more for it in readings)
 

@@ -10,6 +10,7 @@ from concurrent.futures.process import BrokenProcessPool
 from typing import Any, ParamSpec, TypeVar
 
 from selftuned.base.errors import Cancelled, SelftuneError
+from selftuned.runtime.priority import give_way
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -88,7 +89,7 @@ class Workers:
 
 
 def _prepare_worker() -> None:
-    os.nice(19)
+    give_way()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_daemon, daemon=True).start()
 

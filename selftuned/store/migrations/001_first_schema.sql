@@ -235,6 +235,8 @@ CREATE TABLE prompts (
     FOREIGN KEY(session_id) REFERENCES sessions (id) ON DELETE CASCADE
 );
 
+CREATE INDEX confirmed_prompts ON prompts (session_id, digest) WHERE standing < 2;
+
 CREATE INDEX ix_prompts_at ON prompts (at);
 
 CREATE INDEX prompts_in_session ON prompts (session_id, at);

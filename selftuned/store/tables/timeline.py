@@ -42,6 +42,7 @@ prompts = Table(
     UniqueConstraint("agent", "key"),
     Index("prompts_in_session", "session_id", "at"),
     Index("prompts_in_turn", "session_id", "turn", "at", sqlite_where=text("turn IS NOT NULL")),
+    Index("confirmed_prompts", "session_id", "digest", sqlite_where=text(f"standing < {PROVISIONAL}")),
     Index("provisional_prompts", "session_id", sqlite_where=_PROVISIONAL_ONLY),
     sqlite_autoincrement=True,
 )
