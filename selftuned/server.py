@@ -25,6 +25,7 @@ from selftuned.base.secrets import mask_secrets
 from selftuned.loop.startup import start_background
 from selftuned.runtime.context import Runtime
 from selftuned.runtime.jobs import Jobs
+from selftuned.runtime.memory import share_one_heap
 from selftuned.runtime.serving import SleepingServer
 from selftuned.setup.relay import update_relay
 from selftuned.team.membership import schedule_uploads
@@ -55,6 +56,7 @@ def serve(state: Path, starter: TextIO | None, supervised: bool, move_in: bool) 
 
     A service's daemon waits for one that a command started to exit, and then takes over.
     """
+    share_one_heap()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     signal.signal(signal.SIGINT, lambda *_: sys.exit(0))
     with _only_instance(state, stand_by=supervised):

@@ -45,7 +45,8 @@ COMMANDS = [
     *quick("proposals", "proposals list --all", "proposals show {deployed}"),
     *quick("config", "config get loop.paused", "config set budget.daily_calls 90", "config unset budget.daily_calls"),
     *quick("pause", "resume", "jobs", "jobs list", "jobs follow 1", "jobs cancel 1", "uninstall --dry-run"),
-    *quick("daemon start", "daemon status", "daemon logs", "create init --name draft --description Drafts. --force"),
+    *quick("daemon start", "daemon status", "daemon logs"),
+    *quick("create init --name draft --description Drafts. --output-dir {new_folder}"),
     *quick(*(f"{agent} install --dry-run" for agent in AGENT_COMMANDS)),
     *quick(*(f"hook {name}" for name in HOOK_NAMES)),
     *(

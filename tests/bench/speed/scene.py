@@ -124,6 +124,11 @@ class Scene:
     def description(self):
         return f"'Create Excel spreadsheets with formulas, in style {next(self._numbers)}.'"
 
+    def new_folder(self):
+        """The first is the project itself, where the later cases find the draft."""
+        taken = (self.box.project / "draft").exists()
+        return self.box.home / f"drafts-{next(self._numbers)}" if taken else self.box.project
+
     def deployed(self):
         return self.ask("deploy --skill xlsx --description {description}")["proposal_id"]
 
