@@ -1,5 +1,7 @@
 """What happened in the user's sessions."""
 
+from typing import Any
+
 from sqlalchemy import JSON, Boolean, Column, Float, Index, Integer, LargeBinary, Table, Text, UniqueConstraint, text
 
 from selftuned.store.tables.columns import metadata, owned_by, refers_to, required, serial
@@ -10,6 +12,22 @@ MOVED_IN = 3  # from the TypeScript selftune: it stands unless a transcript cove
 GUESSED = "guessed:"  # starts the key of a moved-in use that yields to a better one of the same skill
 UNKNOWN_PROMPT = "unknown"  # as a `prompt_key`: the row belongs to its session, and no prompt may be guessed for it
 _PROVISIONAL_ONLY = text(f"standing = {PROVISIONAL}")
+
+
+def _caused_by_a_prompt() -> list[Column[Any]]:
+    """The columns by which ingest merges a row and ties it to its prompt, the same way in each table."""
+    return [
+        serial(),
+        owned_by("session_id", "sessions", index=True),
+        required("agent", Text),
+        required("key", Text),
+        required("standing", Integer),
+        required("at", Float),
+        Column("turn", Text),
+        Column("prompt_key", Text),
+        refers_to("prompt_id", "prompts", index=True),
+    ]
+
 
 sessions = Table(
     "sessions",
@@ -50,15 +68,7 @@ prompts = Table(
 uses = Table(
     "uses",
     metadata,
-    serial(),
-    owned_by("session_id", "sessions", index=True),
-    required("agent", Text),
-    required("key", Text),
-    required("standing", Integer),
-    required("at", Float),
-    Column("turn", Text),
-    Column("prompt_key", Text),
-    refers_to("prompt_id", "prompts", index=True),
+    *_caused_by_a_prompt(),
     required("name", Text),
     Column("path", Text),
     required("mode", Text),
@@ -75,15 +85,7 @@ uses = Table(
 activities = Table(
     "activities",
     metadata,
-    serial(),
-    owned_by("session_id", "sessions", index=True),
-    required("agent", Text),
-    required("key", Text),
-    required("standing", Integer),
-    required("at", Float),
-    Column("turn", Text),
-    Column("prompt_key", Text),
-    refers_to("prompt_id", "prompts", index=True),
+    *_caused_by_a_prompt(),
     required("events", Integer),
     required("ended_at", Float),
     required("tools", JSON),
