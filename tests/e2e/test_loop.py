@@ -48,7 +48,7 @@ def user(box, model_server, installed_program):
 
 def test_misses_are_found_and_fixed_and_a_bad_change_is_undone(user, box):
     assert user.ask(topics.prompts("pptx", 4)) == 0
-    assert set(user.misses()) == {("pptx", "suspected")}
+    assert set(eventually(user.misses)) == {("pptx", "suspected")}  # transcripts are read within 2 s
 
     report = box.json("run")
     (decision,) = [it for it in report["decisions"] if it["skill"] == "pptx"]
