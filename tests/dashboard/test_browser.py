@@ -99,6 +99,20 @@ def test_one_key_confirms_dismisses_and_undoes(page, world):
     assert states()["churn"] == "suspected"
 
 
+def test_a_live_update_keeps_the_selected_miss(page, world):
+    for hours, topic in enumerate(["payroll", "travel"], start=1):
+        world.add_session([f"create an Excel spreadsheet with formulas for {topic}"], hours_ago=hours)
+    world.text("sync")
+    ids = [miss["prompt_id"] for miss in world.json("misses", "--skill", "xlsx")["misses"]]
+    visit(page, "/triage?skill=xlsx")
+    expect(page.locator(".miss")).to_have_count(2)
+    world.text("label", *ids, "--dismiss")
+    expect(page.locator(".miss")).to_have_text([re.compile("payroll")])
+    page.keyboard.press("y")
+    expect(page.get_by_text("Confirmed: it needed xlsx.")).to_be_visible()
+    assert [miss["prompt_id"] for miss in world.json("misses", "--skill", "xlsx")["misses"]] == ids[:1]
+
+
 def test_approve_then_roll_back(page, world):
     original = skill_file(world, "pdf")
     visit(page, "/skills/pdf")

@@ -29,15 +29,15 @@ const BASES = { label: "Your label", correction: "Your correction", judge: "The 
 const ruled = new Set(); // hidden at once, before the daemon has answered
 const undoable = [];
 let selected = null;
-let returning = null; // undone, and to be selected as soon as it is listed again
 let paint;
 let sending = Promise.resolve();
 
 const keyOf = (miss) => `${miss.prompt_id} ${miss.skill_key}`;
+const isSelected = (miss) => selected && keyOf(miss) === keyOf(selected);
 
 addEventListener("hashchange", () => {
   ruled.clear();
-  selected = returning = null;
+  selected = null;
 });
 
 export const triage = {
@@ -48,7 +48,7 @@ export const triage = {
     const listed = new Set(data.rows.map(keyOf));
     for (const key of ruled) if (!listed.has(key)) ruled.delete(key);
     paint = () => {
-      const rows = data.rows.filter((miss) => !ruled.has(keyOf(miss)));
+      const rows = withSelected(data.rows).filter((miss) => !ruled.has(keyOf(miss)));
       const hadFocus = body.contains(document.activeElement) && document.activeElement.dataset.key;
       replace(body, rows.length ? inbox(rows, data) : card(null, null, nothing(data, query), pager(data)));
       replace(undoing, undoable.length > 0 && button("Undo", undo, { symbol: "undo", shortcut: "u" }));
@@ -77,6 +77,13 @@ export const triage = {
   },
 };
 
+/** Each label teaches the matcher, which may then drop the selected miss. The next key must not land on another. */
+function withSelected(rows) {
+  if (!selected || rows.some(isSelected)) return rows;
+  const newer = rows.filter((miss) => Date.parse(miss.at) > Date.parse(selected.at));
+  return [...newer, selected, ...rows.slice(newer.length)];
+}
+
 function nothing({ more, behind }, { q, show = "suspected" }) {
   if (more || behind)
     return empty({ symbol: "clock", title: "Looking for more", text: "This page updates by itself." });
@@ -86,9 +93,7 @@ function nothing({ more, behind }, { q, show = "suspected" }) {
 
 function inbox(rows, data) {
   const linked = rows.find((miss) => String(miss.prompt_id) === here().query.prompt);
-  if (rows.some((miss) => keyOf(miss) === returning)) [selected, returning] = [returning, null];
-  const current = rows.find((miss) => keyOf(miss) === selected) ?? linked ?? rows[0];
-  selected = keyOf(current);
+  const current = (selected = rows.find(isSelected) ?? linked ?? rows[0]);
   const line = (miss) =>
     h(
       "li",
@@ -155,7 +160,7 @@ function detail(miss, previous, next) {
 }
 
 function select(miss) {
-  [selected, returning] = [miss && keyOf(miss), null];
+  selected = miss;
   paint();
   const list = document.querySelector(".miss[aria-current]");
   const ruling = document.querySelector(".ruling");
@@ -182,8 +187,7 @@ async function undo() {
   paint();
   await send(miss, miss.evidence === "label" ? miss.state === "confirmed" : null);
   ruled.delete(keyOf(miss));
-  returning = keyOf(miss);
-  paint();
+  select(miss);
   toast("Undone.");
   refresh();
 }
