@@ -161,7 +161,7 @@ def main():
     given = parser.parse_args()
     for suite in given.suites:
         runs = [shortlist(suite, seed) for seed in range(100, 100 + given.seeds)]
-        print(suite.name, *(f"{name}: {statistics.mean(run[name] for run in runs):.2f}" for name in runs[0]), sep="; ")
+        print(suite.name, *(f"{name}: {statistics.mean(run[name] for run in runs):.3f}" for name in runs[0]), sep="; ")
     for size in given.sizes if given.what == "growth" else []:
         figures = (f"{name}: {seconds * 1000:.2f}" for name, seconds in growth(size).items())
         print(f"{size:,} prompts, CPU ms", *figures, sep="; ", flush=True)

@@ -20,7 +20,6 @@ from selftuned.detect.matcher import matcher as scoring
 from selftuned.detect.matcher.matcher import Matcher
 from selftuned.detect.matcher.types import SHORTLIST, SUSPECT, SkillProfile
 
-PROMPTS_PER_CALL = 30
 MAIN_SHAPE_WEIGHT = 3
 
 
@@ -48,8 +47,7 @@ def accuracy(histories):
         f"F1 {2 * right / (claimed + miss.sum()):.3f} (P {right / claimed:.2f}, R {right / miss.sum():.2f}), "
         f"ordinary flagged {shown[~miss].mean():.1%}, near misses {np.mean(forbidden or [0]):.0%}; "
         f"shortlist has {listed[miss].mean():.0%} of misses ({among[miss].mean():.0%} with the skill) "
-        f"and {listed[~miss].mean():.0%} of ordinary, "
-        f"{1000 * np.average(listed, weights=weights) / PROMPTS_PER_CALL:.1f} calls per 1,000"
+        f"and {listed[~miss].mean():.0%} of ordinary"
     )
 
 

@@ -8,6 +8,7 @@ from functools import cache
 from selftuned.detect.matcher.types import SkillProfile
 
 ENDINGS = [f", {how} {when}" for how in ("please", "if you can", "I need it") for when in ("now", "today", "by Friday")]
+PROMPTS_PER_THEME = 20
 VAGUE = ["Work with {}.", "{} helper.", "Tools for {}.", "{}"]
 EXPLICIT = ["use the {} skill for {}", "run the {} skill on {}", "with the {} skill: {}"]
 BOILERPLATE = [
@@ -41,6 +42,7 @@ class Shape:
     topics: bool = False  # every prompt recurs, with topics that misses, triggers and ordinary work all share
     vague: float = 0.0  # of the skills, those whose description has moved into the body
     explicit: bool = False  # their triggers only name them
+    absent: int = 0  # skills that are not installed, so that their prompts are ordinary work on a theme
 
 
 @dataclass
@@ -78,7 +80,12 @@ def make_history(suite, seed, shape, split):
     """Score the prompts of the `test` split, or, to fit on, any skill query and the `history` split's ordinary ones."""
     rng, catalogue, queries = random.Random(seed), read(suite / "skills.jsonl"), read(suite / "queries.jsonl")
     known, queries = {row["query"] for row in queries}, rng.sample(queries, len(queries))
-    plain = [row for row in queries if not row["skill"] and (shape.ordinary > 200 or row["split"] == split)]
+    both_splits = shape.ordinary > 200 and not shape.absent
+    plain = [row for row in queries if not row["skill"] and (both_splits or row["split"] == split)]
+    absent = rng.sample(catalogue, shape.absent)
+    for skill in absent:
+        plain += [row | {"split": split} for row in queries if row["skill"] == skill["name"]][:PROMPTS_PER_THEME]
+    catalogue = [skill for skill in catalogue if skill not in absent]
     plain = plain[: shape.ordinary // (shape.repeats if shape.topics else 1)]
     topics = [" for " + " ".join(row["query"].split()[-3:]) for row in rng.sample(queries, 200) if not row["skill"]]
     endings = topics[:12] if shape.topics else ENDINGS
@@ -112,9 +119,11 @@ def make_history(suite, seed, shape, split):
 SHAPES = {  # each with its draws per seed: small histories are drawn more often
     "all skills, 5 triggers each": (Shape(), 2),
     "the same, each miss 6 times": (Shape(repeats=6), 1),
+    "15 skills absent, their prompts ordinary": (Shape(absent=15), 4),
     "20 skills, no triggers": (Shape(20, 0, 400), 2),
     "20 skills, up to 25 triggers": (Shape(20, 25), 1),
     "6 skills, 2 triggers, 60 prompts": (Shape(6, 2, 50), 8),
+    "3 skills, 4 triggers, half are misses": (Shape(3, 4, 40, 0.5), 8),
     "2 skills, 10 prompts": (Shape(2, 0, 8), 20),
     "6 skills, 3 triggers, shared topics": (Shape(6, 3, 50, 0.2, 4, True), 8),
     "vague: 2 skills, 10 prompts": (Shape(2, 0, 8, vague=1), 20),

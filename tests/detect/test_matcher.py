@@ -141,7 +141,9 @@ def test_a_trigger_that_names_the_skill_does_not_teach_its_topic():
 def test_what_in_a_body_does_not_attract(body, copies):
     prompt = "rotate the expired database credentials"
     skills = [SkillProfile(at, f"office-{at}", "Office things.", body.format(prompt)) for at in range(copies)]
-    assert Matcher(skills, ORDINARY).rank([prompt])[0][0].score < SHORTLIST
+    bodiless = [replace(skill, body="") for skill in skills]
+    assert Matcher(skills, ORDINARY).rank([prompt]) == Matcher(bodiless, ORDINARY).rank([prompt])
+    assert suspects(Matcher(skills, ORDINARY), [prompt]) == [None]
     assert suspects(Matcher([replace(skills[0], body=prompt)], ORDINARY), [prompt]) == [0]
 
 

@@ -8,9 +8,10 @@ import numpy as np
 
 from selftuned.detect.matcher.centres import Centres
 from selftuned.detect.matcher.coverage import Coverage
+from selftuned.detect.matcher.overlap import Bag, Overlap, weigh
 from selftuned.detect.matcher.purpose import Purposes, prose, summary
 from selftuned.detect.matcher.ridge import Ridge
-from selftuned.detect.matcher.space import BATCH, Space, one_thread
+from selftuned.detect.matcher.space import BATCH, Space, one_thread, spelt_alike
 from selftuned.detect.matcher.types import SHORTLIST, Match, SkillProfile
 from selftuned.detect.matcher.words import Floats, Words, split_words, unit
 from selftuned.detect.taxonomy import names_skill
@@ -19,11 +20,12 @@ BACKGROUND_LIMIT = 2000
 EXAMPLES_PER_SKILL = 40
 EXAMPLES_IN_ALL = 1000
 
-WEIGHTS = (4.09, 1.3, 9.07, -43.29, 9.19, -3.12, -3.86, -2.04, 2.12, -0.81, -1.52)
+WEIGHTS = (7.33, 0.88, 1.75, -0.96, 0.3, -43.01, 4.79, 5.38, 4.8, -2.34, 2.41, -1.4, -12.09)
 """Of the terms in `Matcher.evidence`. `tests/bench/matcher.py --fit` computes them."""
 
-_DESCRIPTION_TARGET = 2.5
-_LABELLED_DOUBT, _BACKGROUND_DOUBT = 0.5, 1.5
+_OVERLAP_SHARE = 0.4
+_DESCRIPTION_TARGET = 2
+_LABELLED_DOUBT, _BACKGROUND_DOUBT = 0.5, 1
 _ROUNDS = 3
 _REPEAT = 0.7
 _NEIGHBOURS = 30
@@ -60,6 +62,20 @@ def _nearest_only(closeness: Floats) -> Floats:
     return nearest
 
 
+def _blend(likeness: Floats, overlap: Floats) -> Floats:
+    """In place, since both may be large."""
+    overlap -= likeness
+    overlap *= _OVERLAP_SHARE
+    likeness += overlap
+    return likeness
+
+
+def _saturated(fit: Floats) -> Floats:
+    """The first tenth of a perfect fit says as much as the rest."""
+    support: Floats = 1 - 0.1 / (np.maximum(fit, 0) + 0.1)
+    return support
+
+
 def _chances(terms: Terms, offered: Floats | float = 1.0) -> Floats:
     """Share the probability among the offered skills and "none of them"."""
     odds = np.exp(np.minimum(sum(weight * term for weight, term in zip(WEIGHTS, terms, strict=True)), 50)) * offered
@@ -79,8 +95,7 @@ class Matcher:
         if skills:
             silent = [split_words(text) for text in islice(dict.fromkeys(background), BACKGROUND_LIMIT)]
             with one_thread():
-                self._read(list(copies.values()), silent)
-                self._learn(silent)
+                self._learn(silent, self._read(list(copies.values()), silent))
 
     def rank(
         self, prompts: list[str], available: list[frozenset[int] | None] | None = None, top: int = 3
@@ -105,8 +120,8 @@ class Matcher:
         terms = self._evidence(texts, rows, rows @ self._rows.T)
         return np.stack(np.broadcast_arrays(*terms), axis=-1, dtype=np.float32)
 
-    def _read(self, groups: list[list[SkillProfile]], background: list[Words]) -> None:
-        """Make one row for each skill, then one for each example, then one for each background prompt."""
+    def _read(self, groups: list[list[SkillProfile]], background: list[Words]) -> list[Bag]:
+        """Make one row and one bag for each skill, then for each example, then for each background prompt."""
         needed = _share_out(map(_examples, groups))
         dismissed = _share_out(chain(*(skill.not_needed for skill in group)) for group in groups)
         described, explained = [summary(group) for group in groups], prose([group[0].body for group in groups])
@@ -114,10 +129,11 @@ class Matcher:
         summaries, bodies = ([list(chain(*sentences)) for sentences in part] for part in (described, explained))
         texts = [*summaries, *(words for _, words in needed), *background]
         self._space = Space(texts)
-        self._rows = self._space.encode(texts)
-        # The less a description says, the more the body must.
-        shares = np.array([[max(0.3, 1.5 - len(words) / 15)] for words in summaries], np.float32)
-        self._rows[: len(groups)] = unit(self._rows[: len(groups)] + shares * self._space.encode(bodies))
+        self._rows, bags = self._space.encode(texts), [weigh(self._space, words) for words in texts]
+        for at, (body, row) in enumerate(zip(bodies, self._space.encode(bodies), strict=True)):
+            share = max(0.3, 1.5 - len(summaries[at]) / 15)  # the less a description says, the more the body must
+            self._rows[at] = unit(self._rows[at] + share * row)
+            bags[at] = weigh(self._space, body, share) | bags[at]
         self._owners = np.array([*range(len(groups)), *(at for at, _ in needed)])
         vocabularies = [[*a, *b] for a, b in zip(summaries, bodies, strict=True)]
         for at, words in needed:
@@ -125,66 +141,80 @@ class Matcher:
         self._coverage = Coverage(self._space, vocabularies)
         self._dismissed = self._space.encode([words for _, words in dismissed])
         self._dismissed_for = np.array([at for at, _ in dismissed], np.intp)
+        return bags
 
-    def _learn(self, background: list[Words]) -> None:
+    def _learn(self, background: list[Words], bags: list[Bag]) -> None:
         labelled, skills = len(self._owners), len(self._ids)
         similarity = self._rows @ self._rows.T
         distinct = _without_repeats(similarity, labelled)
         kept = [*range(labelled), *distinct]
         self._rows, similarity = self._rows[kept], similarity[np.ix_(kept, kept)]
+        self._overlap = Overlap()
+        similarity = _blend(similarity, self._overlap.fit([bags[at] for at in kept]))
         doubt = np.array([_LABELLED_DOUBT] * labelled + [_BACKGROUND_DOUBT] * len(distinct), np.float32)
         self._ridge = Ridge(similarity, doubt)
         nearness = similarity[labelled:, labelled:].copy()
-        del similarity
         np.fill_diagonal(nearness, 0)
         background = [background[at - labelled] for at in distinct]
-        covered = self._coverage.measure(background)
+        wording = self._wording(background, self._rows[labelled:])
         targets = np.zeros((len(kept), skills), np.float32)
         targets[range(labelled), self._owners] = 1
         targets[:skills] *= _DESCRIPTION_TARGET
         # Misses must not vouch for each other as ordinary. So the closest prompts start as examples, and each round
         # makes every background prompt an example in proportion to its score.
         targets[labelled:] = _nearest_only(self._purposes.closeness(background)) >= _SEED
-        themselves = self._rows[labelled:], np.arange(labelled, len(kept)), np.ones(len(distinct), np.float32)
         for _ in range(_ROUNDS):
-            fit = self._fit(targets)
-            targets[labelled:] = _chances(self._terms(fit, covered, nearness, self._centres.measure(*themselves)))
-        self._fit(targets)
+            fit = self._fit(similarity, targets)
+            central = self._centres.measure(similarity[labelled:], np.arange(labelled, len(kept)))
+            targets[labelled:] = _chances(self._terms(fit, central, nearness, wording))
+        self._fit(similarity, targets)
 
-    def _fit(self, targets: Floats) -> Floats:
+    def _fit(self, similarity: Floats, targets: Floats) -> Floats:
+        """Return each background prompt's fit to each skill, then the same with only the labelled rows as examples."""
         labelled = len(self._owners)
         self._ordinary = 1 - targets[labelled:].sum(1)
         self._example_counts = np.bincount(self._owners).astype(np.float32) + targets[labelled:].sum(0)
-        self._centres = Centres(self._rows, self._owners, targets)
-        return self._ridge.fit(targets)[labelled:]
+        self._centres = Centres(similarity, targets)
+        only_labelled = targets * (np.arange(len(targets)) < labelled)[:, None]
+        return self._ridge.fit(np.hstack([targets, only_labelled]))[labelled:]
 
-    def _terms(self, fit: Floats, covered: Floats, nearness: Floats, cosines: list[Floats]) -> Terms:
+    def _wording(self, prompts: list[Words], rows: Floats) -> Terms:
+        """Return the terms that the background's labels do not change."""
+        quoted = np.maximum(spelt_alike(rows, self._rows[: len(self._ids)]), 0)
+        return [np.sqrt(share + 0.01) for share in (self._coverage.measure(prompts), quoted)]
+
+    def _terms(self, fit: Floats, central: Floats, nearness: Floats, wording: Terms) -> Terms:
         ordinary = np.pad(nearness * self._ordinary, ((0, 0), (0, _NEIGHBOURS)))
         ordinary.partition(-_NEIGHBOURS)
+        support, labels_support = np.hsplit(_saturated(fit), 2)
+        any_skill, size = fit[:, : len(self._ids)].sum(1, keepdims=True), float(np.log(len(self._ordinary) + 8))
         return [
-            np.log(np.maximum(fit, 0) + 0.1),
-            fit.sum(1, keepdims=True),
-            np.sqrt(covered + 0.01),
+            support,
+            support * np.log(np.bincount(self._owners), dtype=np.float32),  # a fit to more labels is worth more
+            support - labels_support,  # what other likely misses add
+            any_skill,
+            any_skill * size,
             ordinary[:, -_NEIGHBOURS:].mean(1, keepdims=True),
-            # What a skill's examples have in common counts for it. Likeness to just one is often only a shared topic.
-            *cosines,
+            central,
+            *wording,
             # Many examples make everything look close, and few background prompts make everything look unusual.
             np.log(self._example_counts),
-            float(np.log(len(self._ordinary) + 8)),
+            size,
             float(np.log(len(self._ids))),
             1.0,
         ]
 
-    def _evidence(self, prompts: list[Words], rows: Floats, similarity: Floats) -> Terms:
+    def _evidence(self, prompts: list[Words], rows: Floats, likeness: Floats) -> Terms:
         labelled = len(self._owners)
         # A prompt's own copy in the background says nothing about it. The padding stands for "no such copy".
-        nearness = np.pad(similarity[:, labelled:], ((0, 0), (0, 1)))
-        likeness = nearness.max(1)
-        twin = np.where(likeness >= _REPEAT, nearness.argmax(1), -1)
-        nearness[range(len(twin)), twin] = 0
+        copies = np.pad(likeness[:, labelled:], ((0, 0), (0, 1)))
+        twin = np.where(copies.max(1) >= _REPEAT, copies.argmax(1), -1)
         without = np.where(twin < 0, -1, twin + labelled)
-        fit, cosines = self._ridge.predict(similarity, without), self._centres.measure(rows, without, likeness)
-        return self._terms(fit, self._coverage.measure(prompts), nearness[:, :-1], cosines)
+        similarity = _blend(likeness.copy(), self._overlap.compare([weigh(self._space, words) for words in prompts]))
+        nearness = np.pad(similarity[:, labelled:], ((0, 0), (0, 1)))
+        nearness[range(len(twin)), twin] = 0
+        fit, central = self._ridge.predict(similarity, without), self._centres.measure(similarity, without)
+        return self._terms(fit, central, nearness[:, :-1], self._wording(prompts, rows))
 
     def _undismissed(self, rows: Floats, similarity: Floats) -> Floats:
         """Return a factor that falls to 0 as a prompt gets nearer to a skill's dismissals than to its examples."""

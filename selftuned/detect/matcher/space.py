@@ -15,7 +15,7 @@ from selftuned.detect.matcher.words import DIMENSIONS, Floats, Words, embed_word
 
 BATCH = 256
 _SLOTS = 1 << 18
-_SPELLING_WIDTH = 2048
+_SPELLING_WIDTH = 4096
 _MEANING_SHARE = 0.6
 
 
@@ -41,9 +41,10 @@ def _spelling_slots(words: Words) -> NDArray[np.intp]:
     return np.fromiter(chain(*map(_piece_slots, words), pairs), np.intp)
 
 
-def meanings(rows: Floats) -> Floats:
-    """Return the first view of encoded texts."""
-    return unit(rows[:, :DIMENSIONS])
+def spelt_alike(rows: Floats, others: Floats) -> Floats:
+    """Return the cosines by spelling alone. `rows` are as `encode` gave them, and `others` may be sums of such."""
+    cosines: Floats = rows[:, DIMENSIONS:] @ unit(others[:, DIMENSIONS:]).T / (1 - _MEANING_SHARE) ** 0.5
+    return cosines
 
 
 class Space:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 SUSPECT = 0.4
 """A best score at or above this is shown as a suspected miss."""
 
-SHORTLIST = 0.04
+SHORTLIST = 0.03
 """A best score at or above this is worth a judge's look."""
 
 
