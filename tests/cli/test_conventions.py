@@ -127,9 +127,13 @@ def test_a_quick_command_imports_no_renderer(box):
     assert not imported & {"rich", "pygments", "click", "selftuned"}
 
 
-def test_a_quick_command_imports_nothing_heavy(box):
+@pytest.mark.parametrize("command", ["last --json", "misses --skill pptx --limit 5", "skills pptx --json"])
+def test_a_quick_command_imports_nothing_heavy(box, command):
+    box.add_skill("pptx", "Create slide decks.")
     box.text("daemon", "start")
     box.env["PYTHONPROFILEIMPORTTIME"] = "1"
-    imported = {line.rpartition("|")[2].strip() for line in box.run("last", "--json").stderr.splitlines()}
+    finished = box.run(*command.split())
+    imported = {line.rpartition("|")[2].strip() for line in finished.stderr.splitlines()}
+    assert finished.returncode == 0
     assert "httpx" in imported
     assert not imported & {"pydantic", "rich", "click"}
