@@ -1,6 +1,7 @@
 """Would the skill fire? Asked of a model in batches, or of the agent itself. None always means "not measured"."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Literal, Protocol
 
 from pydantic import BaseModel
@@ -19,6 +20,7 @@ Fired = list[bool | None]
 BATCH = 100
 PROOF_BATCH = 10  # answers in one call lean the same way, and the paired test wants them apart
 CONTROL_TRIES = 2
+_PARTS = 4  # the gate can do without a quarter of the answers
 _PROMPT_LENGTH, _ALL_PROMPTS_LENGTH = 1000, 30_000
 
 _INSTRUCTIONS = """
@@ -96,8 +98,12 @@ class AgentRouter:
     def _judge(self, content: bytes, cases: Sequence[Case], sample: int, size: int) -> Fired:
         listing = self.stage.listing(content)
         mixed = sorted(cases, key=lambda case: case.key)  # so that the order gives no label away
-        batches = [mixed[start : start + size] for start in range(0, len(mixed), size)]
-        answers = self._models.each("Judging prompts", lambda batch: self._ask(listing, batch, sample), batches)
+        batches, ask = _split(mixed, size), partial(self._ask, listing, sample=sample)
+        answers = self._models.each("Judging prompts", ask, batches)
+        # One prompt that the model refuses fails its whole batch, and would do so in every later run.
+        failed = (batch for batch, answer in zip(batches, answers, strict=True) if answer is None and len(batch) > 1)
+        if parts := [part for batch in failed for part in _split(batch, -(-len(batch) // _PARTS))]:
+            answers += self._models.each("Judging prompts again", ask, parts)
         fired = {case: value for answer in answers for case, value in (answer or {}).items()}
         return [fired.get(case) for case in cases]
 
@@ -114,6 +120,10 @@ class AgentRouter:
         answer = self._models.ask(self.stage.agent, question, sample)
         name = self.stage.name.casefold()
         return {by_id[pick.id]: name in map(str.casefold, pick.skills) for pick in answer.picks if pick.id in by_id}
+
+
+def _split(cases: list[Case], size: int) -> list[list[Case]]:
+    return [cases[start : start + size] for start in range(0, len(cases), size)]
 
 
 def choose_mode(work: Work, stage: Stage, asked: Literal["auto", "replay", "judge"]) -> Mode:

@@ -214,6 +214,20 @@ def test_a_refusal_is_not_measured_and_is_not_remembered(bench, agent, path, tas
     assert run_evolve(bench).outcome == "deployed"
 
 
+def test_a_prompt_that_the_judge_refuses_does_not_stop_the_gate(bench, agent, path):
+    refused = []
+
+    def touchy(question):
+        texts = [prompt["text"] for prompt in question["prompts"]]
+        if len(texts) > 20 and not set(refused) & set(texts):  # one among the training prompts, one held out
+            refused.append(texts[0])
+        return "I can't help with that." if set(refused) & set(texts) else json.dumps(evolving.route(question))
+
+    agent.replies["route"] = touchy
+    assert run_evolve(bench, max_calls=150).outcome == "deployed"
+    assert len(refused) > 1
+
+
 def test_a_judge_that_skips_a_few_prompts_still_serves(bench, agent, path):
     def skipping(question):
         picks = evolving.route(question)["picks"]
