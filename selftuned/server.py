@@ -27,6 +27,7 @@ from selftuned.runtime.context import Runtime
 from selftuned.runtime.jobs import Jobs
 from selftuned.runtime.memory import share_one_heap
 from selftuned.runtime.serving import SleepingServer
+from selftuned.setup.agent_skill import update_agent_skill
 from selftuned.setup.relay import update_relay
 from selftuned.team.membership import schedule_uploads
 from selftuned.transfer.scratch import Scratch
@@ -69,6 +70,7 @@ def serve(state: Path, starter: TextIO | None, supervised: bool, move_in: bool) 
         with contextlib.closing(Runtime(state)) as runtime, _bound(locations.socket_path(state)) as listener:
             with contextlib.suppress(SelftuneError):  # `doctor` reports a relay that is out of date
                 update_relay(runtime)
+                update_agent_skill(runtime)
             runtime.part(Scratch)
             clear_scratch_folders()
             schedule_uploads(runtime)

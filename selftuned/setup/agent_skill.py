@@ -33,15 +33,17 @@ def install_agent_skill(runtime: Runtime, agents: list[Agent]) -> AgentSkill:
         if found and str(folder / "SKILL.md") not in written:
             done.kept += [str(path) for path in found[:1] if str(path) not in {*written, *done.kept}]
             continue
-        for source in sorted(path for path in SOURCE.rglob("*") if path.is_file()):
-            change = FileChange.to(folder / source.relative_to(SOURCE), source.read_bytes(), mode=0o644)
-            if change.before is None or not change.needed or digest(change.before) == written.get(str(change.path)):
-                done.changes += apply_edits(runtime, [change], dry_run=False)
-                written[str(change.path)] = digest(change.after or b"")
-            else:
-                done.kept.append(str(change.path))
-        _remember(runtime, written)
+        _write(runtime, _plan(folder), written, done)
     return done
+
+
+def update_agent_skill(runtime: Runtime) -> None:
+    """After an upgrade the old text would teach the old commands. What the user has deleted stays deleted."""
+    written = _written(runtime)
+    for path in [Path(path) for path in written if Path(path).match(f"{OWN_SKILL}/SKILL.md") and Path(path).exists()]:
+        changes = [it for it in _plan(path.parent) if it.before is not None or str(it.path) not in written]
+        if any(it.needed for it in changes):
+            _write(runtime, changes, written, AgentSkill())
 
 
 def remove_agent_skill(runtime: Runtime, dry_run: bool) -> AgentSkill:
@@ -54,11 +56,22 @@ def remove_agent_skill(runtime: Runtime, dry_run: bool) -> AgentSkill:
     return done
 
 
+def _plan(folder: Path) -> list[FileChange]:
+    sources = sorted(path for path in SOURCE.rglob("*") if path.is_file())
+    return [FileChange.to(folder / source.relative_to(SOURCE), source.read_bytes(), mode=0o644) for source in sources]
+
+
+def _write(runtime: Runtime, changes: list[FileChange], written: dict[str, str], done: AgentSkill) -> None:
+    for change in changes:
+        if change.before is None or not change.needed or digest(change.before) == written.get(str(change.path)):
+            done.changes += apply_edits(runtime, [change], dry_run=False)
+            written[str(change.path)] = digest(change.after or b"")
+        else:
+            done.kept.append(str(change.path))
+    with runtime.db.write() as connection:
+        set_fact(connection, _WRITTEN, written)
+
+
 def _written(runtime: Runtime) -> dict[str, str]:
     with runtime.db.read() as connection:
         return dict(get_fact(connection, _WRITTEN, {}))
-
-
-def _remember(runtime: Runtime, written: dict[str, str]) -> None:
-    with runtime.db.write() as connection:
-        set_fact(connection, _WRITTEN, written)

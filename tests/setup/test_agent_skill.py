@@ -1,11 +1,13 @@
 import json
 import re
+import shutil
 
 from sqlalchemy import select
 
 from selftune_client.main import HOOK_NAMES
 from selftuned.detect.examine import catch_up
-from selftuned.setup.agent_skill import SOURCE, install_agent_skill, remove_agent_skill
+from selftuned.setup import agent_skill
+from selftuned.setup.agent_skill import SOURCE, install_agent_skill, remove_agent_skill, update_agent_skill
 from selftuned.store.tables.detection import findings
 from selftuned.store.tables.skills import skills
 
@@ -28,6 +30,27 @@ def test_an_edit_outlives_init_and_uninstall(bench):
     path.write_text(edited := path.read_text() + "Answer in French.\n")
     assert install(bench, "claude_code").kept == remove_agent_skill(bench.runtime, dry_run=False).kept == [str(path)]
     assert (list(path.parent.iterdir()), path.read_text()) == ([path], edited)
+
+
+def test_an_upgrade_renews_only_the_files_that_the_user_left_alone(bench, tmp_path, monkeypatch):
+    older, folder = tmp_path / "older", bench.home / ".claude/skills/selftune"
+    added, edited, deleted, *_ = sorted(path.relative_to(SOURCE) for path in SOURCE.glob("assets/*"))
+    shutil.copytree(SOURCE, older)
+    (older / "SKILL.md").write_text("---\nname: selftune\ndescription: An older text.\n---\n")
+    (older / added).unlink()
+    with monkeypatch.context() as patch:
+        patch.setattr(agent_skill, "SOURCE", older)
+        install(bench, "claude_code")
+    (folder / edited).write_text("Mine.")
+    (folder / deleted).unlink()
+
+    update_agent_skill(bench.runtime)
+
+    assert all((folder / name).read_bytes() == (SOURCE / name).read_bytes() for name in ("SKILL.md", added))
+    assert ((folder / edited).read_text(), (folder / deleted).exists()) == ("Mine.", False)
+    remove_agent_skill(bench.runtime, dry_run=False)
+    update_agent_skill(bench.runtime)
+    assert [path for path in folder.rglob("*") if path.is_file()] == [folder / edited]
 
 
 def test_a_skill_of_that_name_from_elsewhere_is_left_alone(bench):
