@@ -107,6 +107,8 @@ def _describe_misses(found: dict[str, Any], next_offset: int) -> None:
     if found["judged"]:
         _describe_judged(found["judged"])
     rows = found["misses"]
+    if found["searched_since"] and not found["more"]:
+        say(paint(f"Those before {found['searched_since'][:10]} were not searched: add --all, or --since.", "dim"))
     if not rows:
         say("None found.")
         return next_step("selftune status")

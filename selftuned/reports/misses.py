@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 from pydantic import Field
-from sqlalchemy import text
+from sqlalchemy import select, text
 
 from selftuned.base.errors import SelftuneError
 from selftuned.base.views import MAX_ID, Request, View
@@ -23,6 +23,7 @@ from selftuned.store.queries import among
 from selftuned.store.tables.detection import IS_DISMISSED, IS_FALSE_TRIGGER, IS_MISS, findings
 from selftuned.store.tables.timeline import prompts
 
+SEARCHED = 2000  # the latest ones, so that a search does not slow as history grows
 _KINDS = {
     "misses": IS_MISS,
     "suspected": f"{IS_MISS} AND state = 'suspected'",
@@ -64,6 +65,7 @@ class MissList(View):
     misses: list[Miss]
     more: bool
     behind: bool = Field(description="Detection has work left. POST /detection waits for it.")
+    searched_since: datetime | None = Field(description="Older ones were not searched. `all` or `since` reaches them.")
 
 
 class DetectRequest(Request):
@@ -87,6 +89,13 @@ def list_misses(runtime: Runtime, request: MissesRequest) -> MissList:
     # With the sum, SQLite walks the index of misses, which is in the order wanted, and stops at the page's end.
     whose = findings.c.skill_id == skill.id if skill else among(findings.c.skill_id + 0, snapshot.skills)
     query = EVIDENCE.where(text(_KINDS[request.show]), whose).offset(request.offset)
+    horizon = None
+    if request.search.strip() and not (request.all or request.since):
+        times = select(findings.c.at).where(text(_KINDS[request.show]), whose).order_by(findings.c.at.desc())
+        with runtime.db.read() as connection:
+            horizon = connection.scalar(times.offset(SEARCHED).limit(1))
+    if horizon is not None:
+        query = query.where(findings.c.at >= horizon)
     for word in request.search.split():
         query = query.where(prompts.c.text.contains(word, autoescape=True))
     if request.cause:
@@ -97,7 +106,8 @@ def list_misses(runtime: Runtime, request: MissesRequest) -> MissList:
         query = query.where(findings.c.at >= request.since.timestamp())
     rows = read_evidence(runtime, query if request.all else query.limit(request.limit + 1))
     page = rows if request.all else rows[: request.limit]
-    return MissList(misses=[describe_miss(snapshot, row) for row in page], more=len(rows) > len(page), behind=behind)
+    misses = [describe_miss(snapshot, row) for row in page]
+    return MissList(misses=misses, more=len(rows) > len(page), behind=behind, searched_since=horizon)
 
 
 def describe_miss(snapshot: Snapshot, row: Evidence) -> Miss:

@@ -33,6 +33,20 @@ def test_misses_are_paged_and_searched(bench):
     assert misses(bench, search="%%") == misses(bench, skill="pdf") == misses(bench, agent="codex") == []
 
 
+def test_a_search_says_when_it_left_older_misses_out(bench, monkeypatch):
+    install(bench)
+    for age in range(4):
+        bench.add_session([f"{SLIDES} at {age}0%"], hours_ago=age)
+    everything = misses(bench)
+    assert list_misses(bench.runtime, MissesRequest(search="30%")).searched_since is None
+
+    monkeypatch.setattr("selftuned.reports.misses.SEARCHED", 2)
+    recent, whole = (list_misses(bench.runtime, MissesRequest(search="30%", all=it)) for it in (False, True))
+
+    assert (recent.misses, recent.searched_since) == ([], everything[2].at)
+    assert (whole.misses, whole.searched_since) == (everything[3:], None)
+
+
 def test_a_skills_page(bench):
     install(bench)
     for day in range(6):
