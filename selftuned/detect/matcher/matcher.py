@@ -72,8 +72,7 @@ def _blend(likeness: Floats, overlap: Floats) -> Floats:
 
 def _saturated(fit: Floats) -> Floats:
     """The first tenth of a perfect fit says as much as the rest."""
-    support: Floats = 1 - 0.1 / (np.maximum(fit, 0) + 0.1)
-    return support
+    return np.asarray(1 - 0.1 / (np.maximum(fit, 0) + 0.1), np.float32)
 
 
 def _chances(terms: Terms, offered: Floats | float = 1.0) -> Floats:
