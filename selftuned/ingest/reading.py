@@ -52,7 +52,6 @@ def without_excerpts(cursor: bytes) -> bytes:
 
 
 def _read(history: History, source: Source, cursor: bytes) -> Reading:
-    os.sched_yield()  # even at the lowest priority, a hook on this core would wait out our time slice
     try:
         return Reading(source, mask_prompts(drop_unsound(history.read(source, cursor))), not cursor)
     except SelftuneError as error:

@@ -9,13 +9,13 @@ from collections.abc import Iterator
 def give_way() -> None:
     """For a worker process, for good."""
     os.nice(19)
-    _leave_one_core()
+    _leave_one_core(daemon=os.getppid())
 
 
 @contextlib.contextmanager
 def one_core_left_free() -> Iterator[None]:
     """For this thread, for a while."""
-    before = _leave_one_core()
+    before = _leave_one_core(daemon=os.getpid())
     try:
         yield
     finally:
@@ -23,10 +23,11 @@ def one_core_left_free() -> Iterator[None]:
             os.sched_setaffinity(0, before)
 
 
-def _leave_one_core() -> set[int]:
-    """Always the same core. Returns those that were allowed before, if anything changed."""
-    if sys.platform == "linux" and len(cores := os.sched_getaffinity(0)) > 1:
-        with contextlib.suppress(OSError):
+def _leave_one_core(daemon: int) -> set[int]:
+    """The first of those that the daemon's main thread may use. Returns the cores allowed before, if they changed."""
+    with contextlib.suppress(OSError):
+        if sys.platform == "linux" and len(cores := os.sched_getaffinity(daemon)) > 1:
+            before = os.sched_getaffinity(0)
             os.sched_setaffinity(0, cores - {min(cores)})
-            return cores
+            return before
     return set()

@@ -1,4 +1,6 @@
 import os
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from sqlalchemy import update
@@ -8,6 +10,7 @@ from selftuned.base.errors import SelftuneError
 from selftuned.base.views import Request, View
 from selftuned.runtime.claims import Claims
 from selftuned.runtime.jobs import Jobs
+from selftuned.runtime.priority import one_core_left_free
 from selftuned.store.tables.daemon import jobs
 from tests.box import eventually
 
@@ -66,6 +69,17 @@ def test_two_jobs_never_hold_one_skill(bench):
         with pytest.raises(SelftuneError, match="already working"), claims.hold(bench.work(), "pptx", bench.home):
             pass
     assert not claims.by_real_path
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lets a process choose its cores")
+def test_a_worker_keeps_off_one_core_whichever_thread_starts_it(bench):
+    def cores_of_a_worker():
+        with one_core_left_free():
+            return bench.runtime.workers.run(os.sched_getaffinity, 0)
+
+    cores = os.sched_getaffinity(0)
+    with ThreadPoolExecutor(1) as thread:
+        assert thread.submit(cores_of_a_worker).result() == (cores - {min(cores)} or cores)
 
 
 def test_workers_have_the_lowest_priority_and_are_replaced_when_they_die(bench):
