@@ -1,7 +1,8 @@
 """Sessions, with their prompts and the skills that each prompt caused to load."""
 
+from collections.abc import Iterator, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import Field
 from sqlalchemy import Connection, Select, func, select, text
@@ -13,6 +14,8 @@ from selftuned.store.queries import among
 from selftuned.store.tables.detection import IS_MISS, findings
 from selftuned.store.tables.skills import skills
 from selftuned.store.tables.timeline import PROVISIONAL, activities, prompts, sessions, uses
+
+_AT_ONCE = 100
 
 
 class SessionsRequest(Request):
@@ -60,17 +63,32 @@ class SessionList(View):
     more: bool
 
 
-def list_sessions(runtime: Runtime, request: SessionsRequest) -> SessionList:
+class FoundSessions(NamedTuple):
+    """A `SessionList` that is read a few sessions at a time."""
+
+    sessions: Iterator[SessionView]
+    more: bool
+
+
+def list_sessions(runtime: Runtime, request: SessionsRequest) -> FoundSessions:
     """Newest first."""
-    query = select(sessions).order_by(sessions.c.ended_at.desc(), sessions.c.id.desc()).offset(request.offset)
+    query = select(sessions.c.id).order_by(sessions.c.ended_at.desc(), sessions.c.id.desc()).offset(request.offset)
     if request.agent:
         query = query.where(sessions.c.agent == runtime.agent(request.agent).name)
     if request.session:
         query = query.where(sessions.c.external_id.startswith(request.session, autoescape=True))
     with runtime.db.read() as connection:
-        found = list(describe_sessions(connection, query if request.all else query.limit(request.limit + 1)).values())
-    page = found if request.all else found[: request.limit]
-    return SessionList(sessions=page, more=len(found) > len(page))
+        ids = connection.scalars(query if request.all else query.limit(request.limit + 1)).all()
+    page = ids if request.all else ids[: request.limit]
+    return FoundSessions(_described(runtime, page), len(ids) > len(page))
+
+
+def _described(runtime: Runtime, ids: Sequence[int]) -> Iterator[SessionView]:
+    for start in range(0, len(ids), _AT_ONCE):
+        some = ids[start : start + _AT_ONCE]
+        with runtime.db.read() as connection:
+            views = describe_sessions(connection, select(sessions).where(among(sessions.c.id, some)))
+        yield from (views[it] for it in some if it in views)  # one may have been forgotten meanwhile
 
 
 def describe_sessions(connection: Connection, query: Select[*tuple[Any, ...]]) -> dict[int, SessionView]:

@@ -24,10 +24,10 @@ from tests.faults.samples import HISTORIES, PATCH, PAYLOADS, SHELL
 def drain(runtime):
     """How many prompts can be listed. They are then deleted, so that the next round's keys are new."""
     attach_uses(runtime)
-    listed = json.loads(list_sessions(runtime, SessionsRequest(all=True)).model_dump_json())
+    listed = [json.loads(it.model_dump_json()) for it in list_sessions(runtime, SessionsRequest(all=True)).sessions]
     with runtime.db.write() as connection:
         connection.execute(delete(sessions))
-    return sum(len(session["prompts"]) for session in listed["sessions"])
+    return sum(len(session["prompts"]) for session in listed)
 
 
 @DEPTHS

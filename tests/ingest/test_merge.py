@@ -81,7 +81,7 @@ def send_prompt(bench, text):
 
 
 def prompts(bench):
-    return list_sessions(bench.runtime, SessionsRequest()).sessions[0].prompts
+    return next(list_sessions(bench.runtime, SessionsRequest()).sessions).prompts
 
 
 def test_a_prompt_keeps_its_id_when_the_transcript_confirms_it(bench):

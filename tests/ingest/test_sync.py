@@ -89,3 +89,12 @@ def test_an_odd_file_among_the_transcripts_stops_nothing(bench, kind):
         assert "caf\ufffd.jsonl: Its path is not UTF-8" in bench.sync().warnings[0]
     bench.sync()
     assert texts(bench) == ["kept"]
+
+
+def test_a_long_list_of_sessions_is_whole_and_in_order(box):
+    for age in range(205):
+        box.add_session([f'prompt "{age}" é'], hours_ago=age)
+    box.text("sync")
+    everything, page = box.json("sessions", "--all"), box.json("sessions", "--limit", 150)
+    assert [it["prompts"][0]["text"] for it in everything["sessions"]] == [f'prompt "{age}" é' for age in range(205)]
+    assert (everything["more"], page) == (False, {"sessions": everything["sessions"][:150], "more": True})
