@@ -98,6 +98,20 @@ def test_repeated_misses_do_not_become_ordinary():
     assert suspects(matcher, ordinary) == [None] * len(ordinary)
 
 
+@pytest.mark.parametrize("habit", ["fix issue #{}", "look at commit {:07x}f00", "rerun test {0} of build {0}1"])
+def test_a_numbered_habit_counts_as_one_prompt(habit):
+    few, many = ([*ORDINARY, DECK, BILL, *map(habit.format, range(count))] for count in (1, 1500))
+    assert Matcher([SLIDES, INVOICES], many).rank(few) == Matcher([SLIDES, INVOICES], few).rank(few)
+
+
+def test_the_fit_stays_sane_where_likeness_is_not_transitive():
+    """Every text of one half is a little like every text of the other: just enough to make the kernel singular."""
+    halves = np.arange(300) % 2
+    similarity = np.maximum(np.eye(300), 0.026 * (halves[:, None] != halves)).astype(np.float32)
+    ridge, targets = Ridge(similarity, np.ones(300, np.float32)), np.eye(300, 1, dtype=np.float32)
+    assert np.abs(ridge.fit(targets)).max() < 0.1
+
+
 @pytest.mark.parametrize("chores", [0, 10, 150])
 def test_misses_of_a_vague_skill_are_shortlisted_however_usual_they_are(chores):
     topics = [f"{a} {b}" for a in ("the spring", "our partner", "the mobile") for b in ("launch", "survey", "outage")]

@@ -92,7 +92,8 @@ class Matcher:
             copies[skill.name].append(skill)
         self._ids = [[skill.id for skill in group] for group in copies.values()]
         if skills:
-            silent = [split_words(text) for text in islice(dict.fromkeys(background), BACKGROUND_LIMIT)]
+            texts = map(split_words, islice(dict.fromkeys(background), BACKGROUND_LIMIT))
+            silent = list({tuple(words): words for words in texts}.values())  # or one habit would define what is usual
             with one_thread():
                 self._learn(silent, self._read(list(copies.values()), silent))
 

@@ -1,5 +1,7 @@
 """Kernel ridge regression that can answer as if one training row had never been there."""
 
+import contextlib
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -19,7 +21,8 @@ def _invert(matrix: Floats) -> None:
     """Invert a symmetric positive matrix in place, by halves. numpy's own works in doubles, at four times the cost."""
     half = len(matrix) // 2
     if half < 128:
-        matrix[:] = np.linalg.inv(matrix)
+        root = np.linalg.inv(np.linalg.cholesky(matrix))  # raises if it is not positive
+        matrix[:] = root.T @ root
         return
     first, corner, second = matrix[:half, :half], matrix[:half, half:], matrix[half:, half:]
     _invert(first)
@@ -35,9 +38,15 @@ class Ridge:
     """`doubt` is each row's penalty: the higher, the less the fit follows its target."""
 
     def __init__(self, similarity: Floats, doubt: Floats) -> None:
-        self._inverse = _kernel(similarity)
-        self._inverse[np.diag_indices_from(similarity)] += doubt
-        _invert(self._inverse)
+        # Word by word, A can be like B and B like C while A is unlike C. Enough of that needs more doubt to be solvable.
+        while True:
+            self._inverse = _kernel(similarity)
+            self._inverse[np.diag_indices_from(similarity)] += doubt
+            with contextlib.suppress(np.linalg.LinAlgError):
+                _invert(self._inverse)
+                if np.abs(self._inverse.diagonal() * doubt).max() <= 1.1:  # a true kernel never passes 1
+                    return
+            doubt = doubt * 2
 
     def fit(self, targets: Floats) -> Floats:
         """Return, for each row, what the other rows predict for it."""

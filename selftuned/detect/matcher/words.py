@@ -23,6 +23,7 @@ _UNSPACED = "\u0900-\u0963\u0966-\u0eff\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\u
 _RUN = re.compile(f"([{_UNSPACED}]+)|([^\\W_{_UNSPACED}]+)")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _CAMEL_HUMP = re.compile("(?<=[a-z])(?=[A-Z][a-z])")
+_SERIAL = re.compile(r"^\d+$|\d\D*\d\D*\d")  # numbers and hashes: "fix issue 412" repeats "fix issue 97"
 _PARTICLES = re.compile("[\u3041-\u309f的了把这那个我你请帮和与或吗呢吧]+")
 # French, Spanish, Portuguese, Italian and German filler, which an English model takes for rare and telling words.
 _FILLER = re.compile(
@@ -39,7 +40,7 @@ def split_words(text: str) -> Words:
     words = []
     for unspaced, word in _RUN.findall(_CAMEL_HUMP.sub(" ", plain).casefold()):
         if word and not _FILLER.fullmatch(word):
-            words.append(word)
+            words.append("0" if _SERIAL.search(word) else word)
         # Any two sentences share hiragana endings or Chinese particles, so pairs stop at those.
         for run in _PARTICLES.sub(" ", unspaced).split():
             words += [run[at : at + 2] for at in range(max(len(run) - 1, 1))]
