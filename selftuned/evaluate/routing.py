@@ -103,7 +103,9 @@ class AgentRouter:
         # One prompt that the model refuses fails its whole batch, and would do so in every later run.
         failed = (batch for batch, answer in zip(batches, answers, strict=True) if answer is None and len(batch) > 1)
         if parts := [part for batch in failed for part in _split(batch, -(-len(batch) // _PARTS))]:
-            answers += self._models.each("Judging prompts again", ask, parts)
+            answers += (again := self._models.each("Judging prompts again", ask, parts))
+            if any(again):  # even from the cache, that shows the fault to be the prompt's
+                self._models.start_afresh()
         fired = {case: value for answer in answers for case, value in (answer or {}).items()}
         return [fired.get(case) for case in cases]
 

@@ -82,7 +82,7 @@ class Models:
             self._stop_at = None
 
     def start_afresh(self) -> None:
-        """For a job's next subject, which may use another backend: earlier failures no longer count against it."""
+        """The failures so far say nothing of what comes next, such as a subject that may use another backend."""
         with self._lock:
             self._failures_in_a_row = 0
 

@@ -224,7 +224,10 @@ def test_a_prompt_that_the_judge_refuses_does_not_stop_the_gate(bench, agent, pa
         return "I can't help with that." if set(refused) & set(texts) else json.dumps(evolving.route(question))
 
     agent.replies["route"] = touchy
-    assert run_evolve(bench, max_calls=150).outcome == "deployed"
+    with pytest.raises(SelftuneError, match="stopped at --max-calls"):
+        run_evolve(bench)
+    assert run_evolve(bench, dry_run=True).outcome == "would_deploy"
+    assert run_evolve(bench).outcome == "deployed"
     assert len(refused) > 1
 
 
