@@ -70,7 +70,7 @@ def serve(state: Path, starter: TextIO | None, supervised: bool, move_in: bool) 
         with contextlib.closing(Runtime(state)) as runtime, _bound(locations.socket_path(state)) as listener:
             with contextlib.suppress(SelftuneError):  # `doctor` reports a relay that is out of date
                 update_relay(runtime)
-                update_agent_skill(runtime)
+            update_agent_skill(runtime)
             runtime.part(Scratch)
             clear_scratch_folders()
             schedule_uploads(runtime)

@@ -1,9 +1,11 @@
 """Installs the skill through which an agent runs selftune. A file that the user has edited is theirs from then on."""
 
+import logging
 from pathlib import Path
 
 from selftuned.agents.protocol import Agent
 from selftuned.base.bundled import bundled
+from selftuned.base.errors import SelftuneError
 from selftuned.base.files import FileChange, read_if_present
 from selftuned.base.text import digest
 from selftuned.base.views import View
@@ -12,6 +14,8 @@ from selftuned.runtime.context import Runtime
 from selftuned.setup.edits import FileEdit, apply_edits
 from selftuned.setup.old_skill import retire_old_skill
 from selftuned.store.facts import get_fact, set_fact
+
+log = logging.getLogger(__name__)
 
 SOURCE = bundled("deploy/skill")
 _WRITTEN = "agent_skill_files"  # by path, the digest of what we wrote there
@@ -40,10 +44,13 @@ def install_agent_skill(runtime: Runtime, agents: list[Agent]) -> AgentSkill:
 def update_agent_skill(runtime: Runtime) -> None:
     """After an upgrade the old text would teach the old commands. What the user has deleted stays deleted."""
     written = _written(runtime)
-    for path in [Path(path) for path in written if Path(path).match(f"{OWN_SKILL}/SKILL.md") and Path(path).exists()]:
-        changes = [it for it in _plan(path.parent) if it.before is not None or str(it.path) not in written]
-        if any(it.needed for it in changes):
-            _write(runtime, changes, written, AgentSkill())
+    for path in [Path(path) for path in written if Path(path).match(f"{OWN_SKILL}/SKILL.md")]:
+        try:
+            changes = [it for it in _plan(path.parent) if it.before is not None or str(it.path) not in written]
+            if path.exists() and any(it.needed for it in changes):
+                _write(runtime, changes, written, AgentSkill())
+        except (OSError, SelftuneError) as error:  # the daemon must start all the same
+            log.warning("The agent skill in %s was not updated: %s", path.parent, error)
 
 
 def remove_agent_skill(runtime: Runtime, dry_run: bool) -> AgentSkill:

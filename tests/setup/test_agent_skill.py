@@ -53,6 +53,15 @@ def test_an_upgrade_renews_only_the_files_that_the_user_left_alone(bench, tmp_pa
     assert [path for path in folder.rglob("*") if path.is_file()] == [folder / edited]
 
 
+def test_a_skill_folder_that_cannot_be_read_does_not_stop_the_daemon(bench, caplog):
+    install(bench, "claude_code")
+    assets = bench.home / ".claude/skills/selftune/assets"
+    shutil.rmtree(assets)
+    assets.write_text("Mine.")
+    update_agent_skill(bench.runtime)
+    assert (assets.read_text(), "was not updated" in caplog.text) == ("Mine.", True)
+
+
 def test_a_skill_of_that_name_from_elsewhere_is_left_alone(bench):
     path = bench.add_skill("selftune", "The earlier one.")
     assert install(bench, "claude_code").kept == [str(path)]
