@@ -112,6 +112,12 @@ def test_a_live_update_keeps_the_selected_miss(page, world):
     expect(page.get_by_text("Confirmed: it needed xlsx.")).to_be_visible()
     assert [miss["prompt_id"] for miss in world.json("misses", "--skill", "xlsx")["misses"]] == ids[:1]
 
+    visit(page, "/triage?skill=xlsx&show=confirmed")
+    expect(page.get_by_role("button", name="Yes")).to_have_count(0)
+    expect(page.locator(".miss")).to_have_text([re.compile("payroll")])
+    page.keyboard.press("u")
+    expect(page.get_by_text("No confirmed miss")).to_be_visible()
+
 
 def test_approve_then_roll_back(page, world):
     original = skill_file(world, "pdf")

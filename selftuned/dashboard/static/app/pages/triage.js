@@ -170,13 +170,14 @@ function select(miss) {
 async function rule(miss, needed, following) {
   ruled.add(keyOf(miss));
   undoable.push(miss);
+  miss.address = location.hash;
   select(following);
   try {
     await send(miss, needed);
   } catch (problem) {
     ruled.delete(keyOf(miss));
     undoable.splice(undoable.indexOf(miss), 1);
-    select(miss);
+    select(problem.code === "PROMPT_NOT_FOUND" ? null : miss);
     throw problem;
   }
   toast(needed ? `Confirmed: it needed ${miss.skill}.` : `Dismissed: it did not need ${miss.skill}.`);
@@ -187,7 +188,7 @@ async function undo() {
   paint();
   await send(miss, miss.evidence === "label" ? miss.state === "confirmed" : null);
   ruled.delete(keyOf(miss));
-  select(miss);
+  select(miss.address === location.hash ? miss : null); // another view may not be one that lists it
   toast("Undone.");
   refresh();
 }
