@@ -116,7 +116,8 @@ def test_a_live_update_keeps_the_selected_miss(page, world):
     expect(page.get_by_role("button", name="Yes")).to_have_count(0)
     expect(page.locator(".miss")).to_have_text([re.compile("payroll")])
     page.keyboard.press("u")
-    expect(page.get_by_text("No confirmed miss")).to_be_visible()
+    expect(page).to_have_url(re.compile("skill=xlsx$"))
+    assert world.json("misses", "--skill", "xlsx", "--state", "confirmed")["misses"] == []
 
 
 def test_approve_then_roll_back(page, world):

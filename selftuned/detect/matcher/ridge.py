@@ -38,7 +38,7 @@ class Ridge:
     """`doubt` is each row's penalty: the higher, the less the fit follows its target."""
 
     def __init__(self, similarity: Floats, doubt: Floats) -> None:
-        # Word by word, A can be like B and B like C while A is unlike C. Enough of that needs more doubt to be solvable.
+        # Word by word, A can be like B and B like C while A is unlike C. Much of that needs more doubt.
         while True:
             self._inverse = _kernel(similarity)
             self._inverse[np.diag_indices_from(similarity)] += doubt

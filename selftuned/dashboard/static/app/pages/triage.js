@@ -188,7 +188,8 @@ async function undo() {
   paint();
   await send(miss, miss.evidence === "label" ? miss.state === "confirmed" : null);
   ruled.delete(keyOf(miss));
-  select(miss.address === location.hash ? miss : null); // another view may not be one that lists it
+  if (miss.address === location.hash) select(miss);
+  else location.hash = miss.address; // back to the view that lists it
   toast("Undone.");
   refresh();
 }
