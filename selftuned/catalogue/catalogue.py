@@ -36,9 +36,16 @@ class Catalogue:
 
         Unless it is `thorough`, quiet projects that had no skills take turns to be looked in.
         """
+        return self._refresh(cwd, also, thorough or bool(also and also not in self._rows))
+
+    def welcome(self, path: Path, cwd: str) -> Skill:
+        """For a SKILL.md that was just made. No other project links to it yet, so only its own needs a look."""
+        return self._refresh(cwd, path.resolve(), thorough=False).by_real_path[path.resolve()]
+
+    def _refresh(self, cwd: str, also: Path | None, thorough: bool) -> Snapshot:
         with self._lock:
             agents = {agent.name: agent for agent in self._runtime.present_agents()}
-            found, named = self._search(agents, cwd, thorough or bool(also and also not in self._rows))
+            found, named = self._search(agents, cwd, also, thorough)
             real = _resolve_all({view.path for views in found.values() for view in views})
             self.misnamed = {path for path in real if not is_utf8(f"{path}{real[path]}")}
             found = {place: [it for it in views if it.path not in self.misnamed] for place, views in found.items()}
@@ -59,11 +66,11 @@ class Catalogue:
         self._recorded = None
 
     def _search(
-        self, agents: dict[str, Agent], cwd: str, thorough: bool
+        self, agents: dict[str, Agent], cwd: str, also: Path | None, thorough: bool
     ) -> tuple[dict[Place, list[SkillView]], list[Path]]:
         with self._runtime.db.read() as connection:
             places = [(agent, path) for agent, path in connection.execute(select(projects))]
-            resting = self._rota.resting(connection, cwd, thorough)
+            resting = self._rota.resting(connection, cwd, str(also or ""), thorough)
             named = [Path(path) for path in connection.scalars(select(skills.c.real_path).where(skills.c.named))]
         visiting = {(agent, cwd) for agent in agents if cwd} - set(places)
         found = {(name, ""): _find(agent, None) for name, agent in agents.items()}

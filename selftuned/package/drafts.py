@@ -9,8 +9,7 @@ from pydantic import Field
 from selftuned.base.errors import SelftuneError
 from selftuned.base.files import FileChange, read_if_present
 from selftuned.base.views import Request, View
-from selftuned.catalogue.catalogue import OWN_SKILL
-from selftuned.catalogue.lookup import SkillChoice, find_skill
+from selftuned.catalogue.catalogue import OWN_SKILL, Catalogue
 from selftuned.evaluate.objections import MAX_DESCRIPTION
 from selftuned.package.contents import MANIFEST
 from selftuned.release.ledger import SHARED, SKILL_FILE
@@ -63,6 +62,6 @@ def create_draft(runtime: Runtime, request: CreateRequest) -> Created:
         changes.append(FileChange(folder / MANIFEST, None, json.dumps({"version": 1}).encode() + b"\n", SHARED))
     for change in changes:
         change.apply()
-    skill = find_skill(runtime, SkillChoice(skill_path=str(path), cwd=request.cwd))
+    skill = runtime.part(Catalogue).welcome(path, request.cwd)
     written = [str(change.path) for change in changes]
     return Created(skill_name=name, skill_path=str(path), written_paths=written, is_live=bool(skill.agents))

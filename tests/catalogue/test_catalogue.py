@@ -86,7 +86,7 @@ def test_a_folder_whose_name_is_not_utf8_hides_no_other_skill(bench):
     assert "caf\ufffd/SKILL.md is left out" in next(check_skill_files(bench.runtime)).message
 
 
-@pytest.mark.parametrize("occasion", ["caller", "session", "name", "path", "turn"])
+@pytest.mark.parametrize("occasion", ["caller", "session", "name", "path", "made", "turn"])
 def test_a_first_skill_is_found_in_one_of_many_quiet_projects(bench, occasion):
     folders = [bench.home / f"p{number:02}" for number in range(3 * TURNS)]
     for folder in folders:
@@ -103,6 +103,7 @@ def test_a_first_skill_is_found_in_one_of_many_quiet_projects(bench, occasion):
         "session": lambda: skills(bench),
         "name": lambda: [find_skill(bench.runtime, SkillChoice(skill="pptx"))],
         "path": lambda: [find_skill(bench.runtime, SkillChoice(skill_path=str(path)))],
+        "made": lambda: [bench.runtime.part(Catalogue).welcome(path, "")],
         "turn": lambda: [skills(bench) for _ in range(3)][-1],
     }[occasion]()
     assert [(skill.path, skill.scope) for skill in found] == [(path, "project")]
