@@ -17,7 +17,7 @@ class Rota:
         self._revision = 0
 
     def resting(self, connection: Connection, cwd: str, file: str, thorough: bool) -> set[Place]:
-        """The projects to pass over this time: never the caller's, the file's, or one where a session has just gone on."""
+        """The projects to pass over: never the caller's, the file's, or one where a session has just gone on."""
         active = select(sessions.c.agent, sessions.c.cwd).where(sessions.c.revision > self._revision).distinct()
         due = set(islice(self._bare, None if thorough else TURNS))
         due.update((agent, folder) for agent, folder in (connection.execute(active) if self._bare else ()))
