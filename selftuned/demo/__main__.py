@@ -12,8 +12,8 @@ def main() -> None:
     from selftuned.demo.tour import Tour
 
     def tell(step: str, report: object) -> None:
-        sys.stdout.write(json.dumps([step, report]) + "\n")
-        sys.stdout.flush()
+        with open(sys.stdout.fileno(), "w", closefd=False) as pipe:  # so nothing is left to fail again at exit
+            pipe.write(json.dumps([step, report]) + "\n")
 
     try:
         tour = Tour(Path(sys.argv[1]), int(sys.argv[2]))
@@ -22,7 +22,7 @@ def main() -> None:
                 tell(step, report)
     except SelftuneError as error:
         tell("error", vars(error))
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, BrokenPipeError):
         pass
 
 
