@@ -98,6 +98,19 @@ def test_repeated_misses_do_not_become_ordinary():
     assert suspects(matcher, ordinary) == [None] * len(ordinary)
 
 
+def test_misses_are_found_where_all_work_shares_a_few_topics():
+    owners = ["the spring", "our partner", "the mobile", "the European", "last year's", "the annual", "Acme's"]
+    topics = [f"{a} {b}" for a in owners for b in ("product launch", "hiring plan", "churn study", "security audit")]
+    asks = {7: ["make a slide deck about", "I need slides on"], 3: ["send an invoice for", "chase the payment for"]}
+    chores = ["fix the bug in", "speed up the query for", "write tests for", "explain the code behind", "refactor"]
+    chores += ["add logging to", "review the diff for", "document", "find dead code in", "rename things in"]
+    fired, missed = ({at: [f"{a} {b}" for a in asks[at] for b in topics[half::2]] for at in asks} for half in (0, 1))
+    ordinary = [f"{chore} {topic}" for chore in chores for topic in topics]
+    matcher = Matcher([replace(it, needed=fired[it.id]) for it in (SLIDES, INVOICES)], missed[7] + missed[3] + ordinary)
+    assert suspects(matcher, missed[7] + missed[3]) == [7] * 28 + [3] * 28
+    assert set(suspects(matcher, ordinary)) == {None}
+
+
 @pytest.mark.parametrize("habit", ["fix issue #{}", "look at commit {:07x}f00", "rerun test {0} of build {0}1"])
 def test_a_numbered_habit_counts_as_one_prompt(habit):
     few, many = ([*ORDINARY, DECK, BILL, *map(habit.format, range(count))] for count in (1, 1500))

@@ -26,6 +26,7 @@ WEIGHTS = (7.33, 0.88, 1.75, -0.96, 0.3, -43.01, 4.79, 5.38, 4.8, -2.34, 2.41, -
 _OVERLAP_SHARE = 0.4
 _DESCRIPTION_TARGET = 2
 _LABELLED_DOUBT, _BACKGROUND_DOUBT = 0.5, 1
+_CLEAR, _CERTAIN = 0.75, 0.875  # fits of 0.3 and 0.7, saturated
 _ROUNDS = 3
 _REPEAT = 0.7
 _NEIGHBOURS = 30
@@ -76,10 +77,12 @@ def _saturated(fit: Floats) -> Floats:
 
 
 def _chances(terms: Terms, offered: Floats | float = 1.0) -> Floats:
-    """Share the probability among the offered skills and "none of them"."""
+    """Share the probability among the offered skills and "none of them". The first term is the saturated fit."""
     odds = np.exp(np.minimum(sum(weight * term for weight, term in zip(WEIGHTS, terms, strict=True)), 50)) * offered
-    chances: Floats = odds / (1 + odds.sum(1, keepdims=True))
-    return chances
+    # Where a user repeats a few topics, everything is close to ordinary work. A high fit has allowed for that already.
+    floor = np.clip((terms[0] - _CLEAR) / (_CERTAIN - _CLEAR), 0, 1) * offered
+    chances = np.maximum(odds / (1 + odds.sum(1, keepdims=True)), floor)
+    return np.asarray(chances / np.maximum(chances.sum(1, keepdims=True), 1), np.float32)
 
 
 class Matcher:
