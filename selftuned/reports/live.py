@@ -43,13 +43,18 @@ def live_conditions(runtime: Runtime, since: float) -> dict[int, ColumnElement[b
     with runtime.db.read() as connection:
         for row in connection.execute(query.order_by(descriptions.c.since, descriptions.c.id)):
             histories[row.skill_id].append((row.since, row.text.split() == row.description.split()))
-    reloading = [name for name, agent in runtime.all_agents.items() if agent.reloads_skills]
-    loaded_at = case((prompts.c.agent.in_(reloading), prompts.c.at), else_=sessions.c.started_at)
+    loaded_at = skills_loaded_at(runtime)
     return {
         skill_id: or_(*((loaded_at >= start) & (loaded_at < end) for start, end in _spans(history)))
         for skill_id, history in histories.items()
         if not all(is_live for _, is_live in history)
     }
+
+
+def skills_loaded_at(runtime: Runtime) -> ColumnElement[float]:
+    """For a row of `WITH_SESSIONS`: when its agent last read the descriptions."""
+    reloading = [name for name, agent in runtime.all_agents.items() if agent.reloads_skills]
+    return case((prompts.c.agent.in_(reloading), prompts.c.at), else_=sessions.c.started_at)
 
 
 def _spans(history: list[tuple[float, bool]]) -> list[tuple[float, float]]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import asdict
 from typing import Any
 
-from sqlalchemy import Connection, Integer, case, cast, func, select
+from sqlalchemy import ColumnElement, Connection, Integer, cast, func, select
 
 from selftuned.base.clock import DAY
 from selftuned.base.text import digest
@@ -12,6 +12,7 @@ from selftuned.catalogue.catalogue import Catalogue
 from selftuned.detect.evidence import Counts
 from selftuned.ingest.door import is_excluded
 from selftuned.release import ledger
+from selftuned.reports.live import skills_loaded_at
 from selftuned.runtime.context import Runtime
 from selftuned.store.facts import get_fact, set_fact
 from selftuned.store.queries import among
@@ -32,11 +33,10 @@ def build_payload(runtime: Runtime) -> Payload:
     """A skill that was neither used, missed nor changed is left out."""
     until = (runtime.now() // DAY + 1) * DAY
     since = until - protocol.KEPT_DAYS * DAY
-    reloading = [name for name, agent in runtime.all_agents.items() if agent.reloads_skills]
     drafts = {skill.id for skill in runtime.part(Catalogue).refresh().skills.values() if not skill.agents}
     with runtime.db.read() as connection:
         shared = _shared_skills(runtime, connection, drafts)
-        counted = _count(connection, shared, since, until, reloading)
+        counted = _count(connection, shared, since, until, skills_loaded_at(runtime))
         changes = _changes(connection, shared, since)
         wordings = {wording for of_day in counted.values() for wording in of_day}
         wordings |= {(change.skill, _plain(change.description_after)) for change in changes}
@@ -55,10 +55,9 @@ def _shared_skills(runtime: Runtime, connection: Connection, drafts: set[int]) -
 
 
 def _count(
-    connection: Connection, shared: list[int], since: float, until: float, reloading: list[str]
+    connection: Connection, shared: list[int], since: float, until: float, loaded_at: ColumnElement[float]
 ) -> dict[tuple[int, str], dict[Wording, Counts]]:
     """By day and session's mark. A prompt counts for the description that its session had loaded."""
-    loaded_at = case((prompts.c.agent.in_(reloading), prompts.c.at), else_=sessions.c.started_at)
     texts = select(descriptions.c.text).where(descriptions.c.skill_id == findings.c.skill_id).limit(1)
     then = texts.where(descriptions.c.since <= loaded_at).order_by(
         descriptions.c.since.desc(), descriptions.c.id.desc()
