@@ -64,11 +64,11 @@ def _nearest_only(closeness: Floats) -> Floats:
 
 
 def _blend(likeness: Floats, overlap: Floats) -> Floats:
-    """In place, since both may be large."""
+    """In the place of `overlap`, since both may be large."""
     overlap -= likeness
     overlap *= _OVERLAP_SHARE
-    likeness += overlap
-    return likeness
+    overlap += likeness
+    return overlap
 
 
 def _saturated(fit: Floats) -> Floats:
@@ -213,7 +213,7 @@ class Matcher:
         copies = np.pad(likeness[:, labelled:], ((0, 0), (0, 1)))
         twin = np.where(copies.max(1) >= _REPEAT, copies.argmax(1), -1)
         without = np.where(twin < 0, -1, twin + labelled)
-        similarity = _blend(likeness.copy(), self._overlap.compare([weigh(self._space, words) for words in prompts]))
+        similarity = _blend(likeness, self._overlap.compare([weigh(self._space, words) for words in prompts]))
         nearness = np.pad(similarity[:, labelled:], ((0, 0), (0, 1)))
         nearness[range(len(twin)), twin] = 0
         fit, central = self._ridge.predict(similarity, without), self._centres.measure(similarity, without)
