@@ -1,5 +1,6 @@
 """The built wheel, installed outside the checkout. It needs no network: the dependencies are the test run's own."""
 
+import os
 import subprocess
 import sys
 import sysconfig
@@ -7,6 +8,8 @@ import venv
 from pathlib import Path
 
 import pytest
+
+from selftuned.base.bundled import SENTENCE_MODEL
 
 CHECKOUT = Path(__file__).parent.parent
 
@@ -17,8 +20,10 @@ def installed_program(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
     python = folder / "venv/bin/python"
 
+    env = os.environ | {"SELFTUNE_SENTENCE_MODEL": str(SENTENCE_MODEL)}
+
     def run(*argv):
-        done = subprocess.run(argv, cwd=folder, capture_output=True, text=True)
+        done = subprocess.run(argv, cwd=folder, env=env, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout.strip()
 

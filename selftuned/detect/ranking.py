@@ -1,8 +1,10 @@
 """Teaches the matcher from the history, and asks it. Get it with `runtime.part(Ranker)`."""
 
+import contextlib
 import re
 import uuid
 from collections import Counter
+from pathlib import Path
 
 from sqlalchemy import Boolean, ColumnElement, Connection, exists, func, select
 
@@ -14,6 +16,7 @@ from selftuned.detect.remarks import read_correction
 from selftuned.detect.taxonomy import names_skill
 from selftuned.detect.turns import SESSIONS_IN_DOUBT, role_of
 from selftuned.runtime.context import Runtime
+from selftuned.store.facts import get_fact
 from selftuned.store.tables.detection import findings
 from selftuned.store.tables.timeline import prompts, uses
 
@@ -39,13 +42,24 @@ class Ranker:
     ) -> list[list[Match]]:
         """Each text's best matches among the skills available to it, best first. It holds a worker meanwhile."""
         if (learnt := self._learnt) is None:
+            cache_file = vector_file(self._runtime)
             with self._runtime.db.read() as connection:
-                learnt = self._learnt = uuid.uuid4().hex, _read_lesson(connection, snapshot)
+                learnt = self._learnt = uuid.uuid4().hex, _read_lesson(connection, snapshot, cache_file)
         key, lesson = learnt
         clipped, run = [_clip(text) for text in texts], self._runtime.workers.run
         ranked = run(scoring.rank, key, None, clipped, available, top)
         ranked = ranked or run(scoring.rank, key, lesson, clipped, available, top) or []
         return [_named_first(snapshot, *case)[:top] for case in zip(texts, available, ranked, strict=True)]
+
+
+def vector_file(runtime: Runtime) -> Path:
+    """Ask before reading the prompts. Each `forget` changes the name, so work that began earlier cannot write to it."""
+    with runtime.db.read() as connection:
+        path = runtime.cache_folder / f"minilm-{get_fact(connection, 'forgettings', 0)}.db"
+    with contextlib.suppress(OSError):
+        path.parent.mkdir(mode=0o700, exist_ok=True)
+        path.touch(mode=0o600)
+    return path
 
 
 def _named_first(snapshot: Snapshot, text: str, available: frozenset[int] | None, matches: list[Match]) -> list[Match]:
@@ -60,7 +74,7 @@ def _named_first(snapshot: Snapshot, text: str, available: frozenset[int] | None
     return [Match(named[0], 1.0), *(match for match in matches if match.skill_id != named[0])]
 
 
-def _read_lesson(connection: Connection, snapshot: Snapshot) -> scoring.Lesson:
+def _read_lesson(connection: Connection, snapshot: Snapshot, cache_file: Path) -> scoring.Lesson:
     """From the timeline rather than the findings alone, so that a history is learnt before its first examination."""
     names = Offers(snapshot).names("", "")
 
@@ -82,9 +96,8 @@ def _read_lesson(connection: Connection, snapshot: Snapshot) -> scoring.Lesson:
         ~SESSIONS_IN_DOUBT.where(uses.c.session_id == prompts.c.session_id).exists(),
         ~exists().where(findings.c.prompt_id == prompts.c.id, findings.c.state == "confirmed"),
     )
-    return scoring.Lesson(
-        profiles, requests(list(connection.scalars(silent.order_by(prompts.c.at.desc()))), _BACKGROUND)
-    )
+    background = requests(list(connection.scalars(silent.order_by(prompts.c.at.desc()))), _BACKGROUND)
+    return scoring.Lesson(profiles, background, cache_file)
 
 
 def _examples(connection: Connection, skill: Skill) -> tuple[list[str], list[str]]:

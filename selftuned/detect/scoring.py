@@ -1,6 +1,7 @@
 """The worker's side of the matcher. The daemon imports this to name its functions, so numpy loads only inside them."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from selftuned.detect.matcher.types import Match, SkillProfile, Theme
@@ -15,6 +16,7 @@ _built: dict[str, "Matcher"] = {}
 class Lesson:
     skills: list[SkillProfile]
     background: list[str]
+    cache_file: Path | None
 
 
 def rank(
@@ -27,7 +29,7 @@ def rank(
         from selftuned.detect.matcher.matcher import Matcher
 
         _built.clear()
-        _built[key] = Matcher(lesson.skills, lesson.background)
+        _built[key] = Matcher(lesson.skills, lesson.background, lesson.cache_file)
     return _built[key].rank(prompts, available, top)
 
 

@@ -1,6 +1,7 @@
 """Removes history, with everything derived from it, and keeps a later sync from bringing it back."""
 
 import os
+import shutil
 from collections.abc import Callable, Iterable
 from datetime import datetime
 from pathlib import Path
@@ -58,9 +59,10 @@ def forget(runtime: Runtime, request: ForgetRequest) -> Forgotten:
 
 
 def drop_copies(runtime: Runtime) -> None:
-    """Once rows are erased, their text is still in free pages, in backups and in memory."""
+    """Once rows are erased, their text is still in free pages, in backups, in caches and in memory."""
     runtime.db.scrub()
     replace_backups(runtime.db.path, runtime.now())
+    shutil.rmtree(runtime.cache_folder, ignore_errors=True)
     runtime.history_forgotten.send()
     runtime.history_changed.send()
 

@@ -36,6 +36,7 @@ class Runtime:
     ) -> None:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.folder = folder
+        self.cache_folder = folder / "cache"  # derived from prompts, and safe to delete
         self.env = {"HOME": str(Path.home()), **env}
         self.now = now
         self.started_at = now()

@@ -10,7 +10,7 @@ from selftuned.runtime.context import Runtime
 from selftuned.setup.checks.activation import check_activation_rules
 from selftuned.setup.checks.capture import check_hooks, check_privacy, check_relay, check_sources
 from selftuned.setup.checks.check import Check, failed
-from selftuned.setup.checks.daemon import check_backends, check_daemon, check_database
+from selftuned.setup.checks.daemon import check_backends, check_daemon, check_database, check_matcher
 from selftuned.setup.checks.service import check_service
 from selftuned.setup.checks.skill_files import check_skill_files
 
@@ -18,6 +18,7 @@ CHECKS: list[Callable[[Runtime], Iterable[Check]]] = [
     check_daemon,
     check_service,
     check_database,
+    check_matcher,
     check_relay,
     check_hooks,
     check_activation_rules,

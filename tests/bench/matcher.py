@@ -1,6 +1,6 @@
-"""Measures the local matcher on routing suites, with no daemon and no model.
+"""Measures the local matcher on routing suites, with no daemon and no backend.
 
-    python tests/bench/matcher.py SUITE... [--seeds N] [--fit]
+    python tests/bench/matcher.py SUITE... [--seeds N] [--fit] [--no-sentence-model]
 
 A suite is a folder with skills.jsonl (name, description), queries.jsonl (query, skill or null, split) and,
 optionally, near_misses.jsonl (query, not_skill). docs/matcher.md explains the figures.
@@ -10,6 +10,7 @@ import argparse
 import random
 import resource
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -17,10 +18,16 @@ import numpy as np
 from matcher_histories import SHAPES, make_history, read
 
 from selftuned.detect.matcher import matcher as scoring
+from selftuned.detect.matcher import sentences
 from selftuned.detect.matcher.matcher import Matcher
 from selftuned.detect.matcher.types import SHORTLIST, SUSPECT, SkillProfile
 
 MAIN_SHAPE_WEIGHT = 3
+CACHE = tempfile.NamedTemporaryFile()  # noqa: SIM115 - lasts as long as the run
+
+
+def learn(skills, background):
+    return Matcher(skills, background, Path(CACHE.name))
 
 
 def draws(suite, seeds, split, name):
@@ -31,7 +38,7 @@ def draws(suite, seeds, split, name):
 def accuracy(histories):
     outcomes, forbidden = [], []
     for history in histories:
-        matcher = Matcher(history.skills, history.background)
+        matcher = learn(history.skills, history.background)
         for wanted, matches in zip(history.later.values(), matcher.rank(list(history.later)), strict=True):
             named = [match.skill_id for match in matches if match.score >= SHORTLIST]
             first = matches[0].skill_id == wanted
@@ -53,7 +60,7 @@ def accuracy(histories):
 
 def cases(histories, importance):
     """Return the evidence, label (-1: no skill) and weight of each scored prompt of one shape."""
-    terms = np.concatenate([Matcher(it.skills, it.background).evidence(list(it.later)) for it in histories])
+    terms = np.concatenate([learn(it.skills, it.background).evidence(list(it.later)) for it in histories])
     wanted = np.array([-1 if at is None else at for it in histories for at in it.later.values()])
     counts = np.array([it.weight if at is None else 1 for it in histories for at in it.later.values()])
     return terms, wanted, counts * importance / (wanted >= 0).sum()
@@ -97,11 +104,14 @@ def cost(suite):
     ]
     for stored in (10_000, 100_000):
         history, fresh = prompts(stored), prompts(1000)
-        start = time.process_time()
-        matcher = Matcher(skills, history)
-        built = time.process_time()
+        times = [time.process_time()]
+        learn(skills, history)
+        times.append(time.process_time())
+        matcher = learn(skills, history)
+        times.append(time.process_time())
         matcher.rank(fresh)
-        print(f"500 skills, {stored:,} prompts: build {built - start:.1f} s, {time.process_time() - built:.2f} ms each")
+        first, again, each = np.diff([*times, time.process_time()])
+        print(f"500 skills, {stored:,} prompts: build {first:.1f} s, again {again:.1f} s, {each:.2f} ms a new prompt")
         del matcher
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> (20 if sys.platform == "darwin" else 10)
     print(f"peak memory {peak} MB")
@@ -113,7 +123,10 @@ def main():
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--split", choices=["test", "history"], default="test", help="whose ordinary prompts to score")
     parser.add_argument("--fit", action="store_true", help="print WEIGHTS fitted on the history split")
+    parser.add_argument("--no-sentence-model", action="store_true", help="as in a build without it")
     args = parser.parse_args()
+    if args.no_sentence_model:
+        sentences.SENTENCE_MODEL /= "absent"
     if args.fit:
         importance = dict.fromkeys(SHAPES, 1) | {next(iter(SHAPES)): MAIN_SHAPE_WEIGHT}
         fit([(draws(it, args.seeds, "history", name), importance[name]) for it in args.suites for name in SHAPES])

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import chain, islice, zip_longest
+from pathlib import Path
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from selftuned.detect.matcher.coverage import Coverage
 from selftuned.detect.matcher.overlap import Bag, Overlap, weigh
 from selftuned.detect.matcher.purpose import Purposes, prose, summary
 from selftuned.detect.matcher.ridge import Ridge
+from selftuned.detect.matcher.sentences import Sentences
 from selftuned.detect.matcher.space import BATCH, Space, one_thread, spelt_alike
 from selftuned.detect.matcher.types import SHORTLIST, Match, SkillProfile
 from selftuned.detect.matcher.words import Floats, Words, split_words, unit
@@ -20,7 +22,7 @@ BACKGROUND_LIMIT = 2000
 EXAMPLES_PER_SKILL = 40
 EXAMPLES_IN_ALL = 1000
 
-WEIGHTS = (7.33, 0.88, 1.75, -0.96, 0.3, -43.01, 4.79, 5.38, 4.8, -2.34, 2.41, -1.4, -12.09)
+WEIGHTS = (10.12, 0.76, 0.47, 5.16, -0.55, -35.31, 3.43, 3.39, 2.42, -2.58, 2.4, -1.54, -11.91)
 """Of the terms in `Matcher.evidence`. `tests/bench/matcher.py --fit` computes them."""
 
 _OVERLAP_SHARE = 0.4
@@ -28,7 +30,7 @@ _DESCRIPTION_TARGET = 2
 _LABELLED_DOUBT, _BACKGROUND_DOUBT = 0.5, 1
 _CLEAR, _CERTAIN = 0.75, 0.875  # fits of 0.3 and 0.7, saturated
 _ROUNDS = 3
-_REPEAT = 0.7
+_REPEAT = 0.63
 _NEIGHBOURS = 30
 _SEED, _CLOSE = 0.4, 0.45  # of `Purposes.closeness`: starts as an example; is always shortlisted
 
@@ -88,7 +90,8 @@ def _chances(terms: Terms, offered: Floats | float = 1.0) -> Floats:
 class Matcher:
     """`background` is an unlabelled sample of the prompts on which no skill fired. It may hold the misses."""
 
-    def __init__(self, skills: list[SkillProfile], background: list[str]) -> None:
+    def __init__(self, skills: list[SkillProfile], background: list[str], cache_file: Path | None = None) -> None:
+        self._sentences = Sentences(cache_file)
         # Copies of a skill in several projects or agents share a name. As rivals they would split one score.
         copies = defaultdict(list)
         for skill in skills:
@@ -131,7 +134,7 @@ class Matcher:
         self._purposes = Purposes([[*a, *b] for a, b in zip(described, explained, strict=True)])
         summaries, bodies = ([list(chain(*sentences)) for sentences in part] for part in (described, explained))
         texts = [*summaries, *(words for _, words in needed), *background]
-        self._space = Space(texts)
+        self._space = Space(texts, self._sentences)
         self._rows, bags = self._space.encode(texts), [weigh(self._space, words) for words in texts]
         for at, (body, row) in enumerate(zip(bodies, self._space.encode(bodies), strict=True)):
             share = max(0.3, 1.5 - len(summaries[at]) / 15)  # the less a description says, the more the body must

@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 from selftuned.detect.matcher.words import Floats
 
+_MOST_DOUBLINGS = 16
+
 
 def _kernel(similarity: Floats) -> Floats:
     """Let one close example count for more than several distant ones."""
@@ -39,7 +41,7 @@ class Ridge:
 
     def __init__(self, similarity: Floats, doubt: Floats) -> None:
         # Word by word, A can be like B and B like C while A is unlike C. Much of that needs more doubt.
-        while True:
+        for _ in range(_MOST_DOUBLINGS):
             self._inverse = _kernel(similarity)
             self._inverse[np.diag_indices_from(similarity)] += doubt
             with contextlib.suppress(np.linalg.LinAlgError):
@@ -47,6 +49,7 @@ class Ridge:
                 if np.abs(self._inverse.diagonal() * doubt).max() <= 1.1:  # a true kernel never passes 1
                     return
             doubt = doubt * 2
+        raise ValueError("The similarities are not all finite.")
 
     def fit(self, targets: Floats) -> Floats:
         """Return, for each row, what the other rows predict for it."""

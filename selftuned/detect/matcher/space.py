@@ -11,12 +11,16 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
+from selftuned.detect.matcher.sentences import SENTENCE_DIMENSIONS, Sentences
 from selftuned.detect.matcher.words import DIMENSIONS, Floats, Words, embed_words, unit
 
 BATCH = 256
 _SLOTS = 1 << 18
 _SPELLING_WIDTH = 4096
 _MEANING_SHARE = 0.6
+_SENTENCE_SHARE = 0.8  # of the meaning, where the sentence model is trusted
+_WORDS, _SENTENCE = slice(DIMENSIONS), slice(DIMENSIONS, DIMENSIONS + SENTENCE_DIMENSIONS)
+_SPELLING = slice(_SENTENCE.stop, _SENTENCE.stop + _SPELLING_WIDTH)
 
 
 @cache
@@ -43,14 +47,15 @@ def _spelling_slots(words: Words) -> NDArray[np.intp]:
 
 def spelt_alike(rows: Floats, others: Floats) -> Floats:
     """Return the cosines by spelling alone. `rows` are as `encode` gave them, and `others` may be sums of such."""
-    cosines: Floats = rows[:, DIMENSIONS:] @ unit(others[:, DIMENSIONS:]).T / (1 - _MEANING_SHARE) ** 0.5
+    cosines: Floats = rows[:, _SPELLING] @ unit(others[:, _SPELLING]).T / (1 - _MEANING_SHARE) ** 0.5
     return cosines
 
 
 class Space:
-    """Joins two views of a text: its meaning and its spelling."""
+    """Joins three views of a text: what its words mean, what it means as a whole, and its spelling."""
 
-    def __init__(self, corpus: Sequence[Words]) -> None:
+    def __init__(self, corpus: Sequence[Words], sentences: Sentences | None = None) -> None:
+        self._sentences = sentences
         self._size = len(corpus)
         self._texts_with = Counter(word for words in corpus for word in set(words))
         slot_counts = np.zeros(_SLOTS, np.float32)
@@ -61,14 +66,22 @@ class Space:
         sample = corpus[:: len(corpus) // (4 * BATCH) + 1]
         # The added count keeps a few texts from defining what is usual.
         self._centre = np.sum([self._meaning(words) for words in sample], axis=0) / (len(sample) + 10)
+        if sentences:
+            vectors, trust = sentences.embed(sample)
+            self._sentence_centre = trust @ vectors / (trust.sum() + 10)
 
     def encode(self, texts: Sequence[Words]) -> Floats:
         """Return one row per text, of length 1. A text without words gives zeros."""
-        rows = np.zeros((len(texts), DIMENSIONS + _SPELLING_WIDTH), np.float32)
+        rows = np.zeros((len(texts), _SPELLING.stop), np.float32)
         for row, words in zip(rows, texts, strict=True):
             if words:
-                row[:DIMENSIONS] = unit(self._meaning(words) - self._centre) * _MEANING_SHARE**0.5
-                row[DIMENSIONS:] = self._spelling(words) * (1 - _MEANING_SHARE) ** 0.5
+                row[_WORDS] = unit(self._meaning(words) - self._centre) * _MEANING_SHARE**0.5
+                row[_SPELLING] = self._spelling(words) * (1 - _MEANING_SHARE) ** 0.5
+        if self._sentences:
+            vectors, trust = self._sentences.embed(texts)
+            share = _SENTENCE_SHARE * trust[:, None]
+            rows[:, _WORDS] *= np.sqrt(1 - share)
+            rows[:, _SENTENCE] = unit(vectors - self._sentence_centre) * np.sqrt(_MEANING_SHARE * share)
         return rows
 
     def rarity(self, words: Words) -> Floats:

@@ -11,6 +11,7 @@ from selftuned.catalogue.snapshot import Snapshot
 from selftuned.detect import scoring
 from selftuned.detect.evidence import EVIDENCE, Evidence, read_evidence
 from selftuned.detect.matcher.types import SUSPECT, SkillProfile
+from selftuned.detect.ranking import vector_file
 from selftuned.runtime.context import Runtime
 from selftuned.store.queries import among
 from selftuned.store.tables.detection import findings, rankings
@@ -30,6 +31,7 @@ class Overlap(NamedTuple):
 def overlaps(runtime: Runtime, session_ids: list[int]) -> list[Overlap]:
     """Newest first. The stored rankings cannot say: their matcher has learnt who won, and hides the runner-up."""
     snapshot, in_window = runtime.part(Catalogue).latest, among(prompts.c.session_id, session_ids)
+    cache_file = vector_file(runtime)
     chosen = EVIDENCE.where(in_window, findings.c.loaded == "description", findings.c.type != "explicit")
     triggers = read_evidence(runtime, chosen.limit(_MOST_PROMPTS))
     loaded = {(it.prompt_id, it.skill_id) for it in triggers}
@@ -46,7 +48,7 @@ def overlaps(runtime: Runtime, session_ids: list[int]) -> list[Overlap]:
         background = connection.scalars(ordinary.order_by(prompts.c.at.desc()).limit(_MOST_PROMPTS)).all()
         settled = loaded | {(row.prompt_id, row.skill_id) for row in connection.execute(dismissals)}
     profiles = [SkillProfile(it.id, it.name, it.description) for it in snapshot.skills.values()]
-    lesson = scoring.Lesson(profiles, [text[:_CHARACTERS] for text in background])
+    lesson = scoring.Lesson(profiles, [text[:_CHARACTERS] for text in background], cache_file)
     texts, rivals = [it.text[:_CHARACTERS] for it in distinct], [_rivals(snapshot, it) for it in distinct]
     ranked = runtime.workers.run(scoring.rank, uuid.uuid4().hex, lesson, texts, [*rivals], 1) or []
     found = [

@@ -1,4 +1,4 @@
-"""The daemon, its settings, its database and its model."""
+"""The daemon, its settings, its database and its models."""
 
 import os
 from collections.abc import Iterator
@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from sqlalchemy import select
 
 from selftune_client import __version__
+from selftuned.base.bundled import SENTENCE_MODEL
 from selftuned.models.backends import backend_for
 from selftuned.runtime.context import Runtime
 from selftuned.setup.checks.check import Check, failed, passed, warning
@@ -36,6 +37,14 @@ def check_database(runtime: Runtime) -> Iterator[Check]:
     else:
         remedy = damage_remedy(runtime.db.path)
         yield failed("database", f"Damaged: {' '.join(verdict.split())}", remedy, runtime.db.path)
+
+
+def check_matcher(runtime: Runtime) -> Iterator[Check]:
+    if SENTENCE_MODEL.is_dir():
+        yield passed("matcher", "The sentence model is installed, and runs offline.", SENTENCE_MODEL)
+    else:
+        remedy = "Install again with huggingface.co in reach, or with SELFTUNE_SENTENCE_MODEL set to a copy's folder."
+        yield warning("matcher", "This build has no sentence model, so it finds fewer misses.", remedy)
 
 
 def check_backends(runtime: Runtime) -> Iterator[Check]:
