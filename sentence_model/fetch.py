@@ -7,9 +7,6 @@ import shutil
 import sys
 from pathlib import Path
 
-from huggingface_hub import hf_hub_download
-from huggingface_hub.errors import LocalEntryNotFoundError
-
 CHOICE = "SELFTUNE_SENTENCE_MODEL"
 REPOSITORY, REVISION = "Xenova/all-MiniLM-L6-v2", "751bff37182d3f1213fa05d7196b954e230abad9"
 CHECKSUMS = {
@@ -38,6 +35,10 @@ def fetch_model(into: Path) -> bool:
 
 
 def _download() -> dict[str, Path]:
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # read on import; or even a cached model would call the hub
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import LocalEntryNotFoundError
+
     def files(*, cached: bool) -> dict[str, Path]:
         return {
             name: Path(hf_hub_download(REPOSITORY, name, revision=REVISION, token=False, local_files_only=cached))

@@ -22,7 +22,7 @@ BACKGROUND_LIMIT = 2000
 EXAMPLES_PER_SKILL = 40
 EXAMPLES_IN_ALL = 1000
 
-WEIGHTS = (10.12, 0.76, 0.47, 5.16, -0.55, -35.31, 3.43, 3.39, 2.42, -2.58, 2.4, -1.54, -11.91)
+WEIGHTS = (10.3, 0.81, 0.55, 5.2, -0.57, -35.49, 3.08, 3.31, 2.5, -2.62, 2.41, -1.54, -11.95)
 """Of the terms in `Matcher.evidence`. `tests/bench/matcher.py --fit` computes them."""
 
 _OVERLAP_SHARE = 0.4

@@ -11,12 +11,13 @@ import sys
 import time
 from pathlib import Path
 
-from tests.bench.speed import formats, headline, surface, transcript
+from tests.bench.speed import formats, headline, pages, surface, transcript
 from tests.bench.speed.timing import describe_machine
 
 PARTS = {
     "headline": headline.report,
     "surface": surface.report,
+    "pages": pages.report,
     "transcript": transcript.report,
     "formats": formats.report,
 }

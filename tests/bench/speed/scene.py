@@ -74,7 +74,7 @@ class Scene:
         return requests
 
     def over_http(self, case, client):
-        method, path, *body = self._fill(case.text).split(" ", 2)
+        method, path, *body = self.fill(case.text).split(" ", 2)
         self.settle()
         start = time.perf_counter()
         answer = client.request(method, path, json=json.loads(body[0]) if body else None)
@@ -84,7 +84,7 @@ class Scene:
         return took
 
     def ask(self, text):
-        _, answer, complaint = self._run_here([*shlex.split(self._fill(text)), "--json"])
+        _, answer, complaint = self._run_here([*shlex.split(self.fill(text)), "--json"])
         if not answer:
             raise CaseFailed(f"`{text}`: {complaint}")
         return json.loads(answer)
@@ -96,14 +96,14 @@ class Scene:
             client.post("/detection")
 
     def _prepare(self, case):
-        words = shlex.split(self._fill(case.text))
+        words = shlex.split(self.fill(case.text))
         if case.before:
             self.ask(case.before)
         if self.box.socket.exists():
             self.settle()
         return words
 
-    def _fill(self, text):
+    def fill(self, text):
         names = {name for _, name, _, _ in string.Formatter().parse(text) if name}
         return text.format(**{name: getattr(self, name)() for name in names})
 
