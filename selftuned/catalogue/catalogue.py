@@ -30,6 +30,7 @@ class Catalogue:
         self._rows: dict[Path, Row[Any]] = {}
         self.misnamed: set[Path] = set()  # left out, because their paths are not UTF-8
         self.latest = Snapshot()  # as of the last refresh; costs nothing, so hooks may read it
+        runtime.history_forgotten.listeners.append(self._forget_projects)
 
     def refresh(self, cwd: str = "", also: Path | None = None, thorough: bool = False) -> Snapshot:
         """Look at the disk again. `cwd` is one more project to look in, and `also` one more SKILL.md to know.
@@ -65,20 +66,25 @@ class Catalogue:
         """Call after changing the skills table, so that the next refresh reads it."""
         self._recorded = None
 
+    def _forget_projects(self) -> None:
+        with self._lock:
+            self._rota = Rota()
+
     def _search(
         self, agents: dict[str, Agent], cwd: str, also: Path | None, thorough: bool
     ) -> tuple[dict[Place, list[SkillView]], list[Path]]:
+        if self._rota.agents != agents.keys():
+            self._rota = Rota(agents)
         with self._runtime.db.read() as connection:
-            places = [(agent, path) for agent, path in connection.execute(select(projects))]
-            resting = self._rota.resting(connection, cwd, str(also or ""), thorough)
+            due = self._rota.due(connection, [cwd, *map(str, also.parents if also else ())], thorough)
             named = [Path(path) for path in connection.scalars(select(skills.c.real_path).where(skills.c.named))]
-        visiting = {(agent, cwd) for agent in agents if cwd} - set(places)
+        visiting = {(agent, cwd) for agent in agents if cwd} - due
         found = {(name, ""): _find(agent, None) for name, agent in agents.items()}
-        searched = [place for place in [*places, *visiting] if place[0] in agents and place not in resting]
-        for name, folder in searched:
+        for name, folder in [*sorted(due), *sorted(visiting)]:
             if os.path.isdir(folder) and (views := _find(agents[name], Path(folder))):
                 found[name, folder] = views
-        self._rota.note_bare([place for place in searched if place not in found and place not in visiting])
+        for place in sorted(due):
+            self._rota.note(place, has_skills=place in found)
         if new := [{"agent": name, "path": folder} for name, folder in visiting & found.keys()]:
             with self._runtime.db.write() as connection:
                 connection.execute(insert(projects).prefix_with("OR IGNORE"), new)

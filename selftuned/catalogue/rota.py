@@ -1,30 +1,46 @@
 """Most of the projects in a long history have no skills of their own. They take turns to be searched again."""
 
+from collections import OrderedDict
+from collections.abc import Iterable
 from itertools import islice
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Integer, column, select
 
 from selftuned.catalogue.snapshot import Place
 from selftuned.store.facts import get_fact
+from selftuned.store.tables.skills import projects
 from selftuned.store.tables.timeline import sessions
 
 TURNS = 20  # for each refresh
+_ROW = column("rowid", Integer)
 
 
 class Rota:
-    def __init__(self) -> None:
-        self._bare: dict[Place, None] = {}  # the one that has waited longest comes first
-        self._revision = 0
+    """Reads only the projects that are new, so make another once any is deleted."""
 
-    def resting(self, connection: Connection, cwd: str, file: str, thorough: bool) -> set[Place]:
-        """The projects to pass over: never the caller's, the file's, or one where a session has just gone on."""
-        active = select(sessions.c.agent, sessions.c.cwd).where(sessions.c.revision > self._revision).distinct()
-        due = set(islice(self._bare, None if thorough else TURNS))
-        due.update((agent, folder) for agent, folder in (connection.execute(active) if self._bare else ()))
-        due.update(place for place in (self._bare if file else ()) if file.startswith(f"{place[1]}/"))
+    def __init__(self, agents: Iterable[str] = ()) -> None:
+        self.agents = set(agents)
+        self._always: set[Place] = set()  # those with skills, and those never searched
+        self._bare: OrderedDict[Place, None] = OrderedDict()  # the one that has waited longest comes first
+        self._last_row = self._revision = 0
+
+    def due(self, connection: Connection, folders: Iterable[str], thorough: bool) -> set[Place]:
+        """The known projects to search: always those in `folders`, and those where a session has just gone on."""
+        for row, agent, path in connection.execute(select(_ROW, projects).where(_ROW > self._last_row)):
+            self._last_row = max(self._last_row, row)
+            if agent in self.agents:
+                self._always.add((agent, path))
+        active = select(sessions.c.agent, sessions.c.cwd).where(sessions.c.revision > self._revision)
+        called = {(agent, folder) for folder in folders for agent in self.agents}
+        called.update((agent, folder) for agent, folder in (connection.execute(active) if self._bare else ()))
         self._revision = get_fact(connection, "revision", 0)
-        self._bare = {place: None for place in self._bare if place not in due and place[1] != cwd}
-        return set(self._bare)
+        turns = islice(self._bare, None if thorough else TURNS)
+        return {*self._always, *turns, *(place for place in called if place in self._bare)}
 
-    def note_bare(self, searched: list[Place]) -> None:
-        self._bare |= dict.fromkeys(searched)
+    def note(self, place: Place, has_skills: bool) -> None:
+        self._bare.pop(place, None)
+        if has_skills:
+            self._always.add(place)
+        else:
+            self._always.discard(place)
+            self._bare[place] = None

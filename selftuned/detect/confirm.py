@@ -16,7 +16,7 @@ from selftuned.detect.backlog import note_teaching
 from selftuned.detect.evidence import EVIDENCE, Evidence, read_evidence
 from selftuned.detect.examine import Examiner, catch_up
 from selftuned.detect.judge import BATCH, Case, judge_batch
-from selftuned.detect.matcher.types import SHORTLIST
+from selftuned.detect.matcher.types import PLAUSIBLE
 from selftuned.models.calls import FAILURES_IN_A_ROW, Models
 from selftuned.runtime.work import Work
 from selftuned.store.queries import among
@@ -31,7 +31,7 @@ _AT_ONCE = FAILURES_IN_A_ROW - 1
 _PATIENCE = 12 * HOUR
 # A correction names the skill and not the prompt. The verdict says only whether the matcher may learn from this one.
 _GUESSED = and_(
-    findings.c.basis == "correction", findings.c.loaded == "", findings.c.judge.is_(None), findings.c.score < SHORTLIST
+    findings.c.basis == "correction", findings.c.loaded == "", findings.c.judge.is_(None), findings.c.score < PLAUSIBLE
 )
 
 

@@ -10,7 +10,7 @@ from sqlalchemy import Boolean, ColumnElement, Connection, exists, func, select
 
 from selftuned.catalogue.snapshot import Skill, Snapshot
 from selftuned.detect import scoring
-from selftuned.detect.matcher.types import SHORTLIST, Match, SkillProfile
+from selftuned.detect.matcher.types import PLAUSIBLE, Match, SkillProfile
 from selftuned.detect.offers import Offers
 from selftuned.detect.remarks import read_correction
 from selftuned.detect.taxonomy import names_skill
@@ -128,7 +128,7 @@ def _in_doubt() -> ColumnElement[bool]:
     this, earlier = prompts.alias(), prompts.alias()
     same_session = earlier.c.session_id == this.c.session_id
     has_rivals = exists().where(this.c.id == findings.c.prompt_id, same_session, earlier.c.at < this.c.at)
-    fits = (findings.c.score >= SHORTLIST) | func.coalesce(findings.c.judge, ~has_rivals, type_=Boolean)
+    fits = (findings.c.score >= PLAUSIBLE) | func.coalesce(findings.c.judge, ~has_rivals, type_=Boolean)
     return (findings.c.basis == "correction") & (findings.c.loaded == "") & ~fits
 
 

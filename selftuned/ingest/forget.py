@@ -60,11 +60,13 @@ def forget(runtime: Runtime, request: ForgetRequest) -> Forgotten:
 
 def drop_copies(runtime: Runtime) -> None:
     """Once rows are erased, their text is still in free pages, in backups, in caches and in memory."""
-    runtime.db.scrub()
-    replace_backups(runtime.db.path, runtime.now())
-    shutil.rmtree(runtime.cache_folder, ignore_errors=True)
-    runtime.history_forgotten.send()
-    runtime.history_changed.send()
+    try:
+        runtime.db.scrub()
+        replace_backups(runtime.db.path, runtime.now())
+    finally:  # these need no disk space
+        shutil.rmtree(runtime.cache_folder, ignore_errors=True)
+        runtime.history_forgotten.send()
+        runtime.history_changed.send()
 
 
 def note_copies(connection: Connection, paths: Iterable[Path]) -> None:

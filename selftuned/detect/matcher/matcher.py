@@ -206,7 +206,7 @@ class Matcher:
             # Many examples make everything look close, and few background prompts make everything look unusual.
             np.log(self._example_counts),
             size,
-            float(np.log(len(self._ids))),
+            float(np.log(max(len(self._ids), 2))),  # the weights were fitted on two skills and more
             1.0,
         ]
 

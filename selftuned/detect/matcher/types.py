@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 SUSPECT = 0.4
 """A best score at or above this is shown as a suspected miss."""
 
+PLAUSIBLE = 0.1
+"""A score at or above this, with a correction soon after, shows which prompt the correction was about."""
+
 SHORTLIST = 0.03
 """A best score at or above this is worth a judge's look."""
 
