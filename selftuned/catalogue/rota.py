@@ -12,7 +12,6 @@ from selftuned.store.tables.skills import projects
 from selftuned.store.tables.timeline import sessions
 
 TURNS = 20  # for each refresh
-_ROW = column("rowid", Integer)
 
 
 class Rota:
@@ -26,7 +25,8 @@ class Rota:
 
     def due(self, connection: Connection, folders: Iterable[str], thorough: bool) -> set[Place]:
         """The known projects to search: always those in `folders`, and those where a session has just gone on."""
-        for row, agent, path in connection.execute(select(_ROW, projects).where(_ROW > self._last_row)):
+        rowid = column("rowid", Integer)
+        for row, agent, path in connection.execute(select(rowid, projects).where(rowid > self._last_row)):
             self._last_row = max(self._last_row, row)
             if agent in self.agents:
                 self._always.add((agent, path))

@@ -7,12 +7,11 @@ from selftuned.base.views import View
 from selftuned.dashboard.asking import known_skills
 from selftuned.dashboard.timeline import combined_rate
 from selftuned.dashboard.versions import MarkedVersion, marked_versions
-from selftuned.detect.evidence import WINDOW_DAYS, Counts, counts
+from selftuned.detect.evidence import WINDOW_DAYS, counts
 from selftuned.detect.examine import is_behind
 from selftuned.release.proposals import waiting
-from selftuned.reports.live import live_counts
 from selftuned.reports.skills import Rate
-from selftuned.reports.status import Status, StatusRequest, status
+from selftuned.reports.status import Status, status_of, survey
 from selftuned.runtime.context import Runtime
 from selftuned.store.tables.daemon import model_calls
 from selftuned.store.tables.releases import proposals
@@ -45,29 +44,26 @@ class Frame(View):
 
 
 def overview(runtime: Runtime) -> Overview:
-    now = status(runtime, StatusRequest())
+    situation = survey(runtime)
+    now = status_of(situation)
     spent = select(func.count().label("calls"), func.coalesce(func.sum(model_calls.c.tokens), 0).label("tokens"))
     with runtime.db.read() as connection:
         cost = connection.execute(spent.where(model_calls.c.at >= runtime.now() - WINDOW_DAYS * DAY)).one()
     return Overview(
         status=now.model_copy(update={"attention": now.attention[:_CONCERNS_SHOWN]}),
         more_concerns=len(now.attention[_CONCERNS_SHOWN:]),
-        rate=_rate_of_all(runtime, live_counts(runtime)),
+        rate=combined_rate(list(situation.counts.values())),
         changes=marked_versions(runtime, proposals.c.deployed_at.is_not(None), limit=_CHANGES_SHOWN),
         cost=Cost.model_validate(cost),
     )
 
 
 def frame(runtime: Runtime) -> Frame:
+    snapshot = known_skills(runtime)
     return Frame(
-        misses=_rate_of_all(runtime, counts(runtime)).suspected,
+        misses=sum(tally.suspected for skill_id, tally in counts(runtime).items() if skill_id in snapshot.skills),
         proposals=len(waiting(runtime)),
-        behind=is_behind(runtime, known_skills(runtime)),
+        behind=is_behind(runtime, snapshot),
         agents={name: agent.title for name, agent in runtime.agents.items()},
         home=runtime.env["HOME"],
     )
-
-
-def _rate_of_all(runtime: Runtime, found: dict[int, Counts]) -> Rate:
-    on_disk = known_skills(runtime).skills
-    return combined_rate([tally for skill_id, tally in found.items() if skill_id in on_disk])

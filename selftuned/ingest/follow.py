@@ -103,7 +103,7 @@ class Follower:
                 continue
             prefixes = tuple(map(str, folders))
             found = {agent.history.source_at(path) for path in changed if path.startswith(prefixes)}
-            if sources := sorted(filter(None, found), key=lambda source: source.path):
+            if sources := list(filter(None, found)):
                 sync_sources(work, agent, sources)
 
     def _renew_watches(self) -> set[Path]:

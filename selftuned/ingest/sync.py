@@ -112,7 +112,7 @@ def sync(work: Work, request: SyncRequest) -> SyncReport:
         if agent.name in request.skip or agent.command in request.skip:
             continue
         with runtime.part(_Turnstile).passage(work), report.timing(agent.command):
-            found = sorted(agent.history.sources(), key=lambda source: source.path)
+            found = list(agent.history.sources())
             counts.available = bool(found) or agent.home.is_dir()
             stamps = _stamps(runtime, agent)
             _read_changed(work, agent, found, stamps, request, report)
@@ -182,7 +182,9 @@ def _read_changed(
     places = select(sources).where(sources.c.agent == agent.name, among(sources.c.path, wanted))
     with runtime.db.read() as connection:
         cursors = {} if request.force else {row.path: row.cursor for row in connection.execute(places)}
-    waiting = deque((source, cursors.get(source.path, b"")) for source in wanted.values())
+    # In the order of time, so that the rows which a report reads lie together, however long the history.
+    in_order = sorted(wanted.values(), key=lambda source: (source.modified, source.path))
+    waiting = deque((source, cursors.get(source.path, b"")) for source in in_order)
     reading: deque[Future[list[Reading]]] = deque()
     done = 0
     while waiting or reading:

@@ -48,6 +48,7 @@ class Situation:
     runtime: Runtime
     snapshot: Snapshot
     counts: dict[int, Counts]  # by skill id, for skills on disk that have evidence
+    behind: bool  # detection has work left
 
 
 def no_history(now: Situation) -> Iterator[Attention]:

@@ -43,9 +43,18 @@ class Status(View):
 
 
 def status(runtime: Runtime, request: StatusRequest) -> Status:
-    snapshot = runtime.part(Catalogue).refresh(request.cwd)
-    behind = is_behind(runtime, snapshot)
+    return status_of(survey(runtime, request.cwd))
+
+
+def survey(runtime: Runtime, cwd: str = "") -> Situation:
+    snapshot = runtime.part(Catalogue).refresh(cwd)
+    behind = is_behind(runtime, snapshot)  # first: if it is not, the counts are whole
     found = {skill_id: tally for skill_id, tally in live_counts(runtime).items() if skill_id in snapshot.skills}
+    return Situation(runtime, snapshot, found, behind)
+
+
+def status_of(now: Situation) -> Status:
+    runtime, snapshot, found = now.runtime, now.snapshot, now.counts
     healths = [found.get(skill_id, Counts()).health for skill_id in snapshot.skills]
     skills = {health: healths.count(health) for health in WORST_FIRST}
     totals = {
@@ -56,7 +65,7 @@ def status(runtime: Runtime, request: StatusRequest) -> Status:
         health=next((health for health, count in skills.items() if count), "unknown"),
         summary=_summary(skills, totals),
         skills=skills,
-        attention=needs_attention(Situation(runtime, snapshot, found)),
+        attention=needs_attention(now),
         watching=[
             Watched(
                 skill=it.skill,
@@ -66,7 +75,7 @@ def status(runtime: Runtime, request: StatusRequest) -> Status:
             )
             for it in watched(runtime)
         ],
-        behind=behind,
+        behind=now.behind,
         bill=describe_bill(runtime),
         **totals,
     )
