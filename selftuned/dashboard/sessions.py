@@ -4,7 +4,7 @@ from collections import defaultdict
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Select, func, select, text
+from sqlalchemy import Select, select, text
 
 from selftuned.base.errors import SelftuneError
 from selftuned.base.text import shorten
@@ -65,18 +65,15 @@ def page_sessions(runtime: Runtime, request: PageRequest) -> SessionPage:
         query = query.order_by((sessions.c.ended_at + 0).desc())  # with the sum, SQLite sorts only what it found
     with runtime.db.read() as connection:
         found = describe_sessions(connection, query.offset(request.offset).limit(PAGE_SIZE + 1))
-        missed = select(prompts.c.session_id, func.count()).join(findings).where(text(IS_MISS))
-        missed = missed.where(among(prompts.c.session_id, found)).group_by(prompts.c.session_id)
-        misses = dict(connection.execute(missed).tuples().all())
     rows = [
         SessionRow(
             **view.model_dump(include={"session_id", "agent", "cwd", "ended_at"}),
             prompt=shorten(next((it.text for it in view.prompts if request.matches(it.text)), ""), _LINE),
             prompts=len(view.prompts),
             skills=list(dict.fromkeys(use.skill for use in view.invocations if use.triggered)),
-            misses=misses.get(row_id, 0),
+            misses=view.miss_count,
         )
-        for row_id, view in found.items()
+        for view in found.values()
     ]
     return SessionPage(rows=rows[:PAGE_SIZE], page=request.page, more=len(rows) > PAGE_SIZE)
 

@@ -19,6 +19,7 @@ from selftuned.dashboard.asking import (
 from selftuned.detect.labels import LabelRequest, Labels, label
 from selftuned.reports.misses import Miss, MissesRequest, list_misses
 from selftuned.runtime.context import Runtime
+from selftuned.store.facts import count_forgettings
 
 
 class TriageRequest(PageRequest, WindowRequest):
@@ -34,6 +35,7 @@ class MissRow(Miss):
 
 class MissPage(Page[MissRow]):
     behind: bool
+    forgettings: int  # when it changes, the page must drop the prompts that it still holds
 
 
 class Ruling(Request):
@@ -63,7 +65,9 @@ def page_misses(runtime: Runtime, request: TriageRequest) -> MissPage:
         for miss in found.misses
         if miss.skill_path in keys
     ]
-    return MissPage(rows=rows, page=request.page, more=found.more, behind=found.behind)
+    with runtime.db.read() as connection:
+        forgettings = count_forgettings(connection)
+    return MissPage(rows=rows, page=request.page, more=found.more, behind=found.behind, forgettings=forgettings)
 
 
 def rule(runtime: Runtime, ruling: Ruling) -> Labels:

@@ -16,7 +16,7 @@ from selftuned.detect.remarks import read_correction
 from selftuned.detect.taxonomy import names_skill
 from selftuned.detect.turns import SESSIONS_IN_DOUBT, role_of
 from selftuned.runtime.context import Runtime
-from selftuned.store.facts import get_fact
+from selftuned.store.facts import count_forgettings
 from selftuned.store.tables.detection import findings
 from selftuned.store.tables.timeline import prompts, uses
 
@@ -55,7 +55,7 @@ class Ranker:
 def vector_file(runtime: Runtime) -> Path:
     """Ask before reading the prompts. Each `forget` changes the name, so work that began earlier cannot write to it."""
     with runtime.db.read() as connection:
-        path = runtime.cache_folder / f"minilm-{get_fact(connection, 'forgettings', 0)}.db"
+        path = runtime.cache_folder / f"minilm-{count_forgettings(connection)}.db"
     with contextlib.suppress(OSError):
         path.parent.mkdir(mode=0o700, exist_ok=True)
         path.touch(mode=0o600)

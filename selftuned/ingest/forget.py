@@ -16,7 +16,7 @@ from selftuned.ingest.linking import mark_changed
 from selftuned.ingest.quotes import dropping_quotes
 from selftuned.runtime.context import Runtime
 from selftuned.store.backups import replace_backups
-from selftuned.store.facts import get_fact, set_fact
+from selftuned.store.facts import count_forgettings, get_fact, set_fact
 from selftuned.store.queries import among
 from selftuned.store.schema import whole_schema
 from selftuned.store.tables import timeline
@@ -132,7 +132,7 @@ def erase_period(connection: Connection, before: float) -> None:
 
 
 def erase_traces(connection: Connection) -> None:
-    set_fact(connection, "forgettings", get_fact(connection, "forgettings", 0) + 1)  # stops the jobs that hold prompts
+    set_fact(connection, "forgettings", count_forgettings(connection) + 1)  # stops the jobs that hold prompts
     connection.execute(delete(listings).where(~exists().where(offers.c.listing_id == listings.c.id)))
     connection.execute(update(timeline.sources).values(cursor=b""))  # a cursor holds the last turn's answer
     for table in whole_schema().tables.values():

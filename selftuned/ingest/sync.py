@@ -123,6 +123,7 @@ def sync(work: Work, request: SyncRequest) -> SyncReport:
     if not request.dry_run:
         with report.timing("repair"):
             _finish(runtime, report)
+    report.warnings.sort()
     if len(report.warnings) > _WARNINGS_SHOWN:
         report.warnings[_WARNINGS_SHOWN:] = [f"… and {len(report.warnings) - _WARNINGS_SHOWN} more."]
     report.total_elapsed_ms = round(1000 * (time.perf_counter() - started))

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -104,11 +105,17 @@ class Scheduler:
         from apscheduler.triggers.interval import IntervalTrigger
 
         timer = BackgroundScheduler(timezone=UTC)
-        timer.add_job(
-            self._look, IntervalTrigger(seconds=LOOK_SECONDS, timezone=UTC), coalesce=True, misfire_grace_time=None
-        )
+        every = IntervalTrigger(seconds=LOOK_SECONDS, timezone=UTC)
+        job = timer.add_job(self._look, every, coalesce=True, misfire_grace_time=None)
         timer.start()
         self._runtime.on_close.callback(timer.shutdown)
+
+        def follow_the_clock() -> None:
+            # APScheduler waits for a time of day, so a clock that was set back would stop it for as long.
+            if job.next_run_time.timestamp() > time.time() + 2 * LOOK_SECONDS:
+                job.modify(next_run_time=datetime.now(UTC))
+
+        self._runtime.history_changed.listeners.append(follow_the_clock)
 
     def _look(self) -> None:
         try:

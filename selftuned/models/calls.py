@@ -20,7 +20,7 @@ from selftuned.models.backends import backend_for, runner_for
 from selftuned.models.budget import Budget
 from selftuned.models.questions import Answer, Question
 from selftuned.runtime.work import Work
-from selftuned.store.facts import get_fact
+from selftuned.store.facts import count_forgettings
 from selftuned.store.tables.daemon import model_answers
 
 Item = TypeVar("Item")
@@ -41,7 +41,7 @@ class Models:
         self._failures_in_a_row = 0
         self._announced = 0
         with work.runtime.db.read() as connection:
-            self._forgettings = get_fact(connection, "forgettings", 0)
+            self._forgettings = count_forgettings(connection)
         self._stop_at: int | None = None
         self.limit = work.runtime.settings.budget.command_calls
         self.model = work.runtime.settings.models.model or None
@@ -184,7 +184,7 @@ class Models:
 
     def _stop_if_forgotten(self, connection: Connection) -> None:
         """The job may hold prompts that the user has just had erased: none is sent on, and no answer is kept."""
-        if get_fact(connection, "forgettings", 0) != self._forgettings:
+        if count_forgettings(connection) != self._forgettings:
             raise ModelError("HISTORY_FORGOTTEN", "History was forgotten while this job ran.", "Run it again.")
 
     def _stop_if_hopeless(self) -> None:

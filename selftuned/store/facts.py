@@ -15,3 +15,8 @@ def get_fact(connection: Connection, name: str, default: Any = None) -> Any:
 
 def set_fact(connection: Connection, name: str, value: Any) -> None:
     connection.execute(insert(facts).prefix_with("OR REPLACE").values(name=name, value=value))
+
+
+def count_forgettings(connection: Connection) -> int:
+    """Whoever holds prompts can tell from a change in this that some may since have been forgotten."""
+    return int(get_fact(connection, "forgettings", 0))

@@ -252,3 +252,13 @@ def test_another_local_site_gets_nothing(page, world):
 def test_a_mangled_link_leads_back_to_the_overview(page, address):
     visit(page, address)
     expect(page.get_by_role("link", name="Go to the overview")).to_be_visible()
+
+
+def test_a_forgotten_prompt_leaves_the_page_even_if_it_is_selected(page, world):
+    private = world.add_session(["create an Excel spreadsheet with formulas for my debts"], hours_ago=1)
+    world.text("sync")
+    world.text("misses")
+    visit(page, "/triage?skill=xlsx&q=debts")
+    expect(page.locator(".miss")).to_have_text([re.compile("my debts")])
+    world.text("forget", "--session", private.stem)
+    expect(page.get_by_text("my debts")).to_have_count(0)

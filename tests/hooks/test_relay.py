@@ -1,5 +1,6 @@
 """One suite for the compiled relay and the Python one."""
 
+import contextlib
 import json
 import os
 import signal
@@ -44,7 +45,11 @@ class Peer:
 
     def answers(self, answer):
         def serve():
-            with self.listener.accept()[0] as connection, connection.makefile("rb") as stream:
+            with (
+                contextlib.suppress(OSError),  # no relay came
+                self.listener.accept()[0] as connection,
+                connection.makefile("rb") as stream,
+            ):
                 head = b"".join(iter(stream.readline, b"\r\n"))
                 self.request = head + stream.read(int(head.split()[-1]))
                 connection.sendall(answer)
@@ -58,6 +63,8 @@ def peer():
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:
         peer = Peer(Path(folder, "s"))
         yield peer
+        with contextlib.suppress(OSError):  # wakes a waiting `accept`, which would outlive the descriptor
+            peer.listener.shutdown(socket.SHUT_RDWR)
         peer.listener.close()
 
 

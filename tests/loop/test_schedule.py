@@ -1,4 +1,6 @@
 import threading
+import time
+from types import SimpleNamespace
 
 from selftuned.base.clock import DAY, HOUR
 from selftuned.loop import schedule
@@ -74,3 +76,13 @@ def test_a_usage_limit_holds_the_loop_until_it_resets(loop, bench):
     assert "run" not in started(loop)
     bench.clock.advance(UNKNOWN_RESET)
     assert "run" in started(loop)
+
+
+def test_a_prompt_restarts_the_timer_after_the_clock_was_set_back(bench, monkeypatch):
+    looked = threading.Event()
+    monkeypatch.setattr(schedule, "run_due", lambda _: looked.set())
+    bench.runtime.part(Scheduler).start()
+    monkeypatch.setattr(schedule, "time", SimpleNamespace(time=lambda: time.time() - DAY))
+    bench.add_session(["hello"])
+    bench.sync()
+    assert looked.wait(30)

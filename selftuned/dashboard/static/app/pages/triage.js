@@ -29,6 +29,7 @@ const BASES = { label: "Your label", correction: "Your correction", judge: "The 
 const ruled = new Set(); // hidden at once, before the daemon has answered
 const undoable = [];
 let selected = null;
+let forgettings;
 let paint;
 let sending = Promise.resolve();
 
@@ -45,6 +46,11 @@ export const triage = {
   load: ({ show, skill, q, page, days }) => get("/misses", { show, skill, q, page, days }),
   draw(data, query) {
     const [body, undoing] = [h("div"), h("span")];
+    if (forgettings !== data.forgettings) {
+      forgettings = data.forgettings;
+      undoable.length = 0;
+      if (!data.rows.some(isSelected)) selected = null;
+    }
     const listed = new Set(data.rows.map(keyOf));
     for (const key of ruled) if (!listed.has(key)) ruled.delete(key);
     paint = () => {
