@@ -90,6 +90,7 @@ class Source(Struct, frozen=True):
     stamp: str  # changes whenever the content does
     modified: float
     size: int
+    order: float = 0  # sources are read by this, then by path. A session must come before its subagents
 
 
 class Batch(Struct):

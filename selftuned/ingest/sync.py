@@ -183,8 +183,7 @@ def _read_changed(
     places = select(sources).where(sources.c.agent == agent.name, among(sources.c.path, wanted))
     with runtime.db.read() as connection:
         cursors = {} if request.force else {row.path: row.cursor for row in connection.execute(places)}
-    # In the order of time, so that the rows which a report reads lie together, however long the history.
-    in_order = sorted(wanted.values(), key=lambda source: (source.modified, source.path))
+    in_order = sorted(wanted.values(), key=lambda source: (source.order, source.path))
     waiting = deque((source, cursors.get(source.path, b"")) for source in in_order)
     reading: deque[Future[list[Reading]]] = deque()
     done = 0

@@ -1,10 +1,12 @@
 import json
+import os
 from datetime import UTC, datetime
 
 import pytest
 
 from selftuned.base.errors import SelftuneError
 from selftuned.base.processes import scratch_folder
+from selftuned.ingest import sync
 from selftuned.ingest.forget import ForgetRequest, forget
 from selftuned.ingest.inbox import Inbox
 from selftuned.loop.hooks import answer_hook
@@ -123,16 +125,36 @@ def test_no_answer_or_command_lingers_in_a_sources_place(bench, way):
     assert b"xyzzy" not in on_disk(bench)
 
 
+def make_subagent(bench, session, name):
+    """Turn a session's transcript into that of one of its subagents."""
+    folder = bench.home / ".claude/projects/-project"
+    parent, path = folder / f"{session}.jsonl", folder / name
+    records = [json.loads(line) | {"isSidechain": True} for line in parent.read_text().splitlines()]
+    parent.unlink()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(json.dumps(it) + "\n" for it in records))
+    return path
+
+
 def test_a_subagent_of_an_excluded_project_stays_out_without_its_parent(bench):
     bench.configure({"privacy.excluded_projects": ["~/project"]})
     session = add_work(bench, [Turn("slides", "pptx", answer="The xyzzy deal is off.")])
-    parent = bench.home / ".claude/projects/-project" / f"{session}.jsonl"
-    records = [json.loads(line) | {"isSidechain": True} for line in parent.read_text().splitlines()]
-    parent.unlink()
-    (parent.with_suffix("") / "subagents").mkdir(parents=True)
-    (parent.with_suffix("") / "subagents/agent-1.jsonl").write_text("".join(json.dumps(it) + "\n" for it in records))
+    make_subagent(bench, session, f"{session}/subagents/agent-1.jsonl")
     bench.sync()
     assert b"xyzzy" not in on_disk(bench)
+
+
+@pytest.mark.parametrize("name", ["s/subagents/agent-1.jsonl", "agent-1.jsonl"])
+@pytest.mark.parametrize("excluded", ["project", "elsewhere"])
+def test_a_subagent_that_ended_first_does_not_say_where_its_session_is(bench, monkeypatch, name, excluded):
+    monkeypatch.setattr(sync, "_GROUP_FILES", 1)
+    bench.configure({"privacy.excluded_projects": [f"~/{excluded}"]})
+    add_work(bench, [Turn("look", answer="The xyzzy deal is off.")], session="s", cwd=bench.home / "elsewhere")
+    os.utime(make_subagent(bench, "s", name), (1, 1))
+    add_work(bench, [Turn("xyzzy plans")], hours_ago=3, session="s")
+    bench.sync()
+    assert texts(bench) == ([] if excluded == "project" else ["xyzzy plans"])
+    assert (b"xyzzy" in on_disk(bench)) == (excluded != "project")
 
 
 def fork(bench, original, cwd):

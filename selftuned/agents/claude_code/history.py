@@ -1,5 +1,6 @@
 """Reads Claude Code's transcripts: one file for each session, and one for each subagent."""
 
+import math
 import os
 import re
 
@@ -33,8 +34,10 @@ class ClaudeHistory(JsonlHistory[Record, State]):
     state_type = State
 
     def source_at(self, path: str) -> Source | None:
-        is_other = "/subagents/" in path and not os.path.basename(path).startswith("agent-")
-        return None if is_other else super().source_at(path)
+        is_subagent = os.path.basename(path).startswith("agent-")
+        source = super().source_at(path) if is_subagent or "/subagents/" not in path else None
+        # The names are random. In the order of time, the rows that a report reads lie together.
+        return source and msgspec.structs.replace(source, order=math.inf if is_subagent else source.modified)
 
     def visit(self, record: Record, state: State, batch: Batch, source: Source) -> bool:
         kind, message = record.type, record.message
