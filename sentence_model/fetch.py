@@ -13,6 +13,7 @@ CHECKSUMS = {
     "onnx/model_quantized.onnx": "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
     "tokenizer.json": "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
 }
+_PATIENCE_SECONDS = 10
 
 
 def fetch_model(into: Path) -> bool:
@@ -21,7 +22,11 @@ def fetch_model(into: Path) -> bool:
     if choice.lower() == "none":
         sources = {}
     elif choice:
-        sources = {name: Path(choice).expanduser() / name for name in CHECKSUMS}
+        if not (folder := Path(choice).expanduser()).is_absolute():  # an installer builds in a folder of its own
+            raise SystemExit(f"selftune: {CHOICE} is {choice}. Set it to a folder's full path, or to none.")
+        sources = {name: folder / name for name in CHECKSUMS}
+    elif all(_is_sound(into / name, name) for name in CHECKSUMS):
+        return True
     else:
         sources = _download()
     contents = {name: _verified(source, name) for name, source in sources.items()}
@@ -36,7 +41,7 @@ def fetch_model(into: Path) -> bool:
 
 def _download() -> dict[str, Path]:
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # read on import; or even a cached model would call the hub
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
     from huggingface_hub.errors import LocalEntryNotFoundError
 
     def files(*, cached: bool) -> dict[str, Path]:
@@ -49,23 +54,28 @@ def _download() -> dict[str, Path]:
         return files(cached=True)
     _announce(f"downloading {REPOSITORY} (24 MB) from Hugging Face. To install without it, set {CHOICE}=none.")
     try:
+        # The download would retry a silent network for minutes.
+        get_hf_file_metadata(hf_hub_url(REPOSITORY, "tokenizer.json", revision=REVISION), False, _PATIENCE_SECONDS)
         return files(cached=False)
     except Exception as error:  # noqa: BLE001 - whatever a network or proxy does, the install can go on
         _announce(
-            f"the download failed ({type(error).__name__}), so fewer misses will be found. "
-            f"Install again when online, or set {CHOICE} to a folder that holds the model."
+            f"Hugging Face could not be reached ({type(error).__name__}), so fewer misses will be found. To add the "
+            f"model, repeat the install with --force-reinstall --no-cache-dir, online or with {CHOICE} set to a copy."
         )
         return {}
 
 
+def _is_sound(source: Path, name: str) -> bool:
+    return source.is_file() and hashlib.sha256(source.read_bytes()).hexdigest() == CHECKSUMS[name]
+
+
 def _verified(source: Path, name: str) -> bytes:
-    content = source.read_bytes() if source.is_file() else b""
-    if hashlib.sha256(content).hexdigest() != CHECKSUMS[name]:
+    if not _is_sound(source, name):
         raise SystemExit(
-            f"selftune: {source.absolute()} is missing, or is not {name} of {REPOSITORY} at {REVISION}. "
+            f"selftune: {source} is missing, or is not {name} of {REPOSITORY} at {REVISION}. "
             f"Replace it, or set {CHOICE}=none to install without the sentence model."
         )
-    return content
+    return source.read_bytes()
 
 
 def _announce(message: str) -> None:

@@ -59,6 +59,7 @@ def files(folder):
 def test_the_download_is_announced_and_happens_once(fetch, hub, home):
     assert f"from Hugging Face. To install without it, set {CHOICE}=none" in fetch().stderr
     hub.asked.clear()
+    shutil.rmtree(home / "model")
 
     assert (fetch().stderr, hub.asked) == ("", [])
     assert files(home / "model") == files(SENTENCE_MODEL)
@@ -68,7 +69,7 @@ def test_a_blocked_hub_leaves_a_build_without_the_model(fetch, hub, home):
     hub.blocked = True
     done = fetch()
     assert (done.stdout, (home / "model").exists()) == ("False\n", False)
-    assert "the download failed" in done.stderr
+    assert "could not be reached" in done.stderr
 
 
 def test_a_folder_or_a_refusal_asks_no_hub(fetch, hub, home):
@@ -78,6 +79,17 @@ def test_a_folder_or_a_refusal_asks_no_hub(fetch, hub, home):
 
     assert fetch("none").stdout == "False\n"
     assert ((home / "model").exists(), hub.asked) == (False, [])
+
+
+def test_a_checkout_keeps_the_model_that_it_has(fetch, hub, home):
+    shutil.copytree(SENTENCE_MODEL, home / "model")
+    assert (fetch().stdout, hub.asked) == ("True\n", [])
+
+
+def test_a_relative_folder_stops_the_build(fetch):
+    done = fetch("sentence_model/files")
+    assert done.returncode == 1
+    assert "full path" in done.stderr
 
 
 def test_another_model_stops_the_build(fetch, home):

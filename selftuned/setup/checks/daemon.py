@@ -43,7 +43,10 @@ def check_matcher(runtime: Runtime) -> Iterator[Check]:
     if SENTENCE_MODEL.is_dir():
         yield passed("matcher", "The sentence model is installed, and runs offline.", SENTENCE_MODEL)
     else:
-        remedy = "Install again with huggingface.co in reach, or with SELFTUNE_SENTENCE_MODEL set to a copy's folder."
+        remedy = (
+            "Repeat the install with `--force-reinstall --no-cache-dir`, with huggingface.co in reach or with "
+            "SELFTUNE_SENTENCE_MODEL set to a copy's folder. Then run `selftune daemon restart`."
+        )
         yield warning("matcher", "This build has no sentence model, so it finds fewer misses.", remedy)
 
 
