@@ -1,8 +1,8 @@
 """Decides which sessions are due for examination, and when the matcher learns again.
 
 New prompts cause a bounded amount of rework: the latest `RECENT` are ranked again after each lesson, and the whole
-history only when it has grown by a tenth since the last one. A skill that appears is tried on every prompt that
-was offered it.
+history only when it has grown by a tenth since the last one, or an install has changed the matcher. A skill that
+appears is tried on every prompt that was offered it.
 """
 
 from dataclasses import asdict, dataclass, field
@@ -10,8 +10,10 @@ from typing import Any
 
 from sqlalchemy import Connection, func, insert, literal, select, update
 
+from selftuned.base.bundled import SENTENCE_MODEL
 from selftuned.base.text import digest
 from selftuned.catalogue.snapshot import Snapshot
+from selftuned.detect.matcher.types import WEIGHTS
 from selftuned.detect.ranking import TEXT_LENGTH
 from selftuned.store.facts import get_fact, set_fact
 from selftuned.store.tables.detection import rankings, unexamined
@@ -30,6 +32,7 @@ class _Mark:
     size_at_lesson: int = 0
     reach: list[str] = field(default_factory=list)  # each skill, with the agents that find it
     content: str = ""
+    matcher: str = ""
 
 
 def note_teaching(connection: Connection) -> None:
@@ -47,7 +50,7 @@ def fill(connection: Connection, snapshot: Snapshot) -> bool:
     last = _last_mark(connection)
     mark, size = _mark_now(connection, snapshot, last), connection.scalar(select(func.max(prompts.c.id))) or 0
     new = size - last.size_at_lesson
-    has_leapt = new >= max(1, _LEAP * last.size_at_lesson)
+    has_leapt = new >= max(1, _LEAP * last.size_at_lesson) or mark.matcher != last.matcher
     was_taught = (mark.teachings, mark.content, mark.reach) != (last.teachings, last.content, last.reach)
     learns = has_leapt or was_taught or new >= _MOST_BETWEEN_LESSONS
     queue(connection, select(sessions.c.id).where(sessions.c.revision > last.revision))
@@ -99,4 +102,5 @@ def _mark_now(connection: Connection, snapshot: Snapshot, last: _Mark) -> _Mark:
         size_at_lesson=last.size_at_lesson,
         reach=[f"{skill.id} {agent}" for skill in skills for agent in skill.agents],
         content=digest("\0".join(f"{it.id} {it.name} {it.purpose} {it.body[:TEXT_LENGTH]}" for it in skills)),
+        matcher=digest(f"{WEIGHTS} {SENTENCE_MODEL.is_dir()}"),
     )

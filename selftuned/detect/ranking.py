@@ -15,7 +15,7 @@ from selftuned.detect.offers import Offers
 from selftuned.detect.remarks import read_correction
 from selftuned.detect.taxonomy import names_skill
 from selftuned.detect.turns import SESSIONS_IN_DOUBT, role_of
-from selftuned.runtime.context import Runtime
+from selftuned.runtime.context import VECTORS_PREFIX, Runtime
 from selftuned.store.facts import count_forgettings
 from selftuned.store.tables.detection import findings
 from selftuned.store.tables.timeline import prompts, uses
@@ -42,7 +42,7 @@ class Ranker:
     ) -> list[list[Match]]:
         """Each text's best matches among the skills available to it, best first. It holds a worker meanwhile."""
         if (learnt := self._learnt) is None:
-            cache_file = vector_file(self._runtime)
+            cache_file = make_vector_file(self._runtime)
             with self._runtime.db.read() as connection:
                 learnt = self._learnt = uuid.uuid4().hex, _read_lesson(connection, snapshot, cache_file)
         key, lesson = learnt
@@ -52,10 +52,10 @@ class Ranker:
         return [_named_first(snapshot, *case)[:top] for case in zip(texts, available, ranked, strict=True)]
 
 
-def vector_file(runtime: Runtime) -> Path:
-    """Ask before reading the prompts. Each `forget` changes the name, so work that began earlier cannot write to it."""
+def make_vector_file(runtime: Runtime) -> Path:
+    """Call before reading the prompts. Each `forget` changes the name, so work begun earlier cannot write to it."""
     with runtime.db.read() as connection:
-        path = runtime.cache_folder / f"minilm-{count_forgettings(connection)}.db"
+        path = runtime.cache_folder / f"{VECTORS_PREFIX}{count_forgettings(connection)}.db"
     with contextlib.suppress(OSError):
         path.parent.mkdir(mode=0o700, exist_ok=True)
         path.touch(mode=0o600)

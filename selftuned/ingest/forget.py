@@ -1,7 +1,6 @@
 """Removes history, with everything derived from it, and keeps a later sync from bringing it back."""
 
 import os
-import shutil
 from collections.abc import Callable, Iterable
 from datetime import datetime
 from pathlib import Path
@@ -14,7 +13,7 @@ from selftuned.base.views import Request, View
 from selftuned.ingest.door import is_within
 from selftuned.ingest.linking import mark_changed
 from selftuned.ingest.quotes import dropping_quotes
-from selftuned.runtime.context import Runtime
+from selftuned.runtime.context import VECTORS_PREFIX, Runtime
 from selftuned.store.backups import replace_backups
 from selftuned.store.facts import count_forgettings, get_fact, set_fact
 from selftuned.store.queries import among
@@ -64,9 +63,10 @@ def drop_copies(runtime: Runtime) -> None:
         runtime.db.scrub()
         replace_backups(runtime.db.path, runtime.now())
     finally:  # these need no disk space
-        shutil.rmtree(runtime.cache_folder, ignore_errors=True)
         runtime.history_forgotten.send()
         runtime.history_changed.send()
+        for path in runtime.cache_folder.glob(f"{VECTORS_PREFIX}*"):  # the folder may be a link to one with other files
+            path.unlink(missing_ok=True)
 
 
 def note_copies(connection: Connection, paths: Iterable[Path]) -> None:

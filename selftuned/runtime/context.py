@@ -21,6 +21,7 @@ from selftuned.store.database import Database
 Part = TypeVar("Part")
 
 DATABASE = "selftune.db"
+VECTORS_PREFIX = "minilm-"  # of the sentence model's files in the cache folder
 
 
 class Runtime:

@@ -126,6 +126,19 @@ def test_a_skill_found_later_is_tried_on_the_whole_history(bench, paths, monkeyp
     assert brief(misses(bench)) == [SUSPECTED]
 
 
+def test_installing_the_sentence_model_ranks_the_history_again(bench, ranked, monkeypatch):
+    monkeypatch.setattr(backlog, "RECENT", 1)
+    bench.add_session([SLIDES, CODING])
+    with monkeypatch.context() as earlier:
+        earlier.setattr(backlog, "SENTENCE_MODEL", bench.home / "absent")
+        examine(bench)
+    ranked.clear()
+
+    examine(bench)
+    examine(bench)
+    assert ranked == [SLIDES, CODING]
+
+
 def test_a_new_prompt_is_all_that_is_ranked(bench, ranked):
     path = bench.add_session([f"{CODING} number {number}" for number in range(40)], hours_ago=1)
     examine(bench)

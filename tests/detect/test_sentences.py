@@ -67,20 +67,28 @@ def test_the_runtime_leaves_nothing_in_the_home_folder(home):
 def test_a_text_is_computed_once(tmp_path):
     path, compute = tmp_path / "odd ?#% name.db", Counting()
     path.touch()
-    assert cached(path, ["a", "b", "a"], compute) == [b"A", b"B", b"A"]
-    assert cached(path, ["c", "b"], compute) == [b"C", b"B"]
+    assert cached(path, ["a", "b", "a"], compute, 1) == [b"A", b"B", b"A"]
+    assert cached(path, ["c", "b"], compute, 1) == [b"C", b"B"]
     assert compute.asked == ["a", "b", "c"]
 
 
 def test_a_damaged_cache_starts_again(tmp_path):
     path, compute = tmp_path / "cache.db", Counting()
     path.write_bytes(b"not a database" * 100)
-    assert [cached(path, ["a"], compute) for _ in range(2)] == [[b"A"]] * 2
+    assert [cached(path, ["a"], compute, 1) for _ in range(2)] == [[b"A"]] * 2
+    assert compute.asked == ["a"]
+
+
+def test_a_damaged_vector_is_replaced(tmp_path):
+    path, compute = tmp_path / "cache.db", Counting()
+    path.touch()
+    cached(path, ["a"], lambda _: b"too long", 1)
+    assert [cached(path, ["a"], compute, 1) for _ in range(2)] == [[b"A"]] * 2
     assert compute.asked == ["a"]
 
 
 def test_a_deleted_cache_is_not_made_again(tmp_path):
-    assert cached(tmp_path / "cache.db", ["a"], Counting()) == [b"A"]
+    assert cached(tmp_path / "cache.db", ["a"], Counting(), 1) == [b"A"]
     assert list(tmp_path.iterdir()) == []
 
 
@@ -92,7 +100,10 @@ def test_the_cache_changes_no_score(tmp_path):
     assert stored_vectors(path) >= len(prompts)
 
 
-def test_forgetting_removes_the_vectors(bench):
+@pytest.mark.parametrize("is_link", [False, True])
+def test_forgetting_removes_the_vectors(bench, tmp_path_factory, is_link):
+    if is_link:
+        bench.runtime.cache_folder.symlink_to(tmp_path_factory.mktemp("other disk"))
     scene.install(bench)
     bench.add_session([scene.SLIDES])
     private = bench.add_session(["write to my doctor about the results"])
@@ -102,7 +113,7 @@ def test_forgetting_removes_the_vectors(bench):
     assert before.stat().st_mode & 0o077 == 0
 
     forget(bench.runtime, ForgetRequest(session=private.stem))
-    assert not bench.runtime.cache_folder.exists()
+    assert list(bench.runtime.cache_folder.iterdir()) == []
 
     bench.add_session([scene.SLIDES])
     scene.examine(bench)

@@ -14,16 +14,13 @@ from selftuned.detect.matcher.purpose import Purposes, prose, summary
 from selftuned.detect.matcher.ridge import Ridge
 from selftuned.detect.matcher.sentences import Sentences
 from selftuned.detect.matcher.space import BATCH, Space, one_thread, spelt_alike
-from selftuned.detect.matcher.types import SHORTLIST, Match, SkillProfile
+from selftuned.detect.matcher.types import SHORTLIST, WEIGHTS, Match, SkillProfile
 from selftuned.detect.matcher.words import Floats, Words, split_words, unit
 from selftuned.detect.taxonomy import names_skill
 
 BACKGROUND_LIMIT = 2000
 EXAMPLES_PER_SKILL = 40
 EXAMPLES_IN_ALL = 1000
-
-WEIGHTS = (10.3, 0.81, 0.55, 5.2, -0.57, -35.49, 3.08, 3.31, 2.5, -2.62, 2.41, -1.54, -11.95)
-"""Of the terms in `Matcher.evidence`. `tests/bench/matcher.py --fit` computes them."""
 
 _OVERLAP_SHARE = 0.4
 _DESCRIPTION_TARGET = 2

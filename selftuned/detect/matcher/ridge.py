@@ -49,7 +49,7 @@ class Ridge:
                 if np.abs(self._inverse.diagonal() * doubt).max() <= 1.1:  # a true kernel never passes 1
                     return
             doubt = doubt * 2
-        raise ValueError("The similarities are not all finite.")
+        raise ValueError("No penalty makes these similarities a kernel.")
 
     def fit(self, targets: Floats) -> Floats:
         """Return, for each row, what the other rows predict for it."""

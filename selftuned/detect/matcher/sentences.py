@@ -65,7 +65,7 @@ class Sentences:
         read = [_ends(words) for words in texts]
         trust = np.array([_trust(words) if self._installed else 0 for words in read], np.float32)
         trusted = np.flatnonzero(trust)
-        vectors = cached(self._cache_file, [" ".join(read[at]) for at in trusted], _vector)
+        vectors = cached(self._cache_file, [" ".join(read[at]) for at in trusted], _vector, SENTENCE_DIMENSIONS)
         rows = np.zeros((len(texts), SENTENCE_DIMENSIONS), np.float32)
         rows[trusted] = np.frombuffer(b"".join(vectors), np.int8).reshape(-1, SENTENCE_DIMENSIONS)
         return unit(rows), trust

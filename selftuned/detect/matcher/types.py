@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass, field
 
+WEIGHTS = (10.3, 0.81, 0.55, 5.2, -0.57, -35.49, 3.08, 3.31, 2.5, -2.62, 2.41, -1.54, -11.95)
+"""Of the terms in `Matcher.evidence`. `tests/bench/matcher.py --fit` computes them."""
+
 SUSPECT = 0.4
 """A best score at or above this is shown as a suspected miss."""
 

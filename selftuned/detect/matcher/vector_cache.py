@@ -7,21 +7,22 @@ from hashlib import blake2b
 from pathlib import Path
 
 
-def cached(path: Path | None, texts: list[str], compute: Callable[[str], bytes]) -> list[bytes]:
-    """A cache that is missing, full, busy or damaged only costs time."""
+def cached(path: Path | None, texts: list[str], compute: Callable[[str], bytes], size: int) -> list[bytes]:
+    """Each vector has `size` bytes. A cache that is missing, full, busy or damaged only costs time."""
     keys = {text: blake2b(text.encode(), digest_size=16).digest() for text in texts}
     known: dict[bytes, bytes] = {}
     if path:
-        _with_cache(path, lambda cache: known.update(_stored(cache, list(keys.values()))))
+        _with_cache(path, lambda cache: known.update(_stored(cache, list(keys.values()), size)))
     new = {key: compute(text) for text, key in keys.items() if key not in known}
     if path and new:
-        _with_cache(path, lambda cache: cache.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", new.items()))
+        _with_cache(path, lambda cache: cache.executemany("REPLACE INTO vectors VALUES (?, ?)", new.items()))
     known |= new
     return [known[keys[text]] for text in texts]
 
 
-def _stored(cache: sqlite3.Connection, keys: list[bytes]) -> list[tuple[bytes, bytes]]:
-    return [row for key in keys for row in cache.execute("SELECT key, vector FROM vectors WHERE key = ?", (key,))]
+def _stored(cache: sqlite3.Connection, keys: list[bytes], size: int) -> list[tuple[bytes, bytes]]:
+    query = "SELECT key, vector FROM vectors WHERE key = ? AND typeof(vector) = 'blob' AND length(vector) = ?"
+    return [row for key in keys for row in cache.execute(query, (key, size))]
 
 
 def _with_cache(path: Path, action: Callable[[sqlite3.Connection], object]) -> None:

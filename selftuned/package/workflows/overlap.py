@@ -11,7 +11,7 @@ from selftuned.catalogue.snapshot import Snapshot
 from selftuned.detect import scoring
 from selftuned.detect.evidence import EVIDENCE, Evidence, read_evidence
 from selftuned.detect.matcher.types import SUSPECT, SkillProfile
-from selftuned.detect.ranking import vector_file
+from selftuned.detect.ranking import make_vector_file
 from selftuned.runtime.context import Runtime
 from selftuned.store.queries import among
 from selftuned.store.tables.detection import findings, rankings
@@ -31,7 +31,7 @@ class Overlap(NamedTuple):
 def overlaps(runtime: Runtime, session_ids: list[int]) -> list[Overlap]:
     """Newest first. The stored rankings cannot say: their matcher has learnt who won, and hides the runner-up."""
     snapshot, in_window = runtime.part(Catalogue).latest, among(prompts.c.session_id, session_ids)
-    cache_file = vector_file(runtime)
+    cache_file = make_vector_file(runtime)
     chosen = EVIDENCE.where(in_window, findings.c.loaded == "description", findings.c.type != "explicit")
     triggers = read_evidence(runtime, chosen.limit(_MOST_PROMPTS))
     loaded = {(it.prompt_id, it.skill_id) for it in triggers}
