@@ -149,12 +149,12 @@ def test_a_subagent_of_an_excluded_project_stays_out_without_its_parent(bench):
 def test_a_subagent_that_ended_first_does_not_say_where_its_session_is(bench, monkeypatch, name, excluded):
     monkeypatch.setattr(sync, "_GROUP_FILES", 1)
     bench.configure({"privacy.excluded_projects": [f"~/{excluded}"]})
-    add_work(bench, [Turn("look", answer="The xyzzy deal is off.")], session="s", cwd=bench.home / "elsewhere")
+    add_work(bench, [Turn("look", "pptx", answer="The xyzzy deal is off.")], session="s", cwd=bench.home / "elsewhere")
     os.utime(make_subagent(bench, "s", name), (1, 1))
     add_work(bench, [Turn("xyzzy plans")], hours_ago=3, session="s")
     bench.sync()
     assert texts(bench) == ([] if excluded == "project" else ["xyzzy plans"])
-    assert (b"xyzzy" in on_disk(bench)) == (excluded != "project")
+    assert (b"xyzzy deal" in on_disk(bench)) == (excluded != "project")
 
 
 def fork(bench, original, cwd):
