@@ -6,7 +6,7 @@ These read what has been examined so far. Call `examine.catch_up` first to inclu
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Row, Select, exists, func, select, text
+from sqlalchemy import ColumnElement, Row, Select, case, exists, func, select, text
 
 from selftuned.base.clock import DAY
 from selftuned.catalogue.snapshot import Skill
@@ -196,3 +196,9 @@ def _between(query: Any, at: ColumnElement[float], since: float | None, until: f
     """From `since`, up to but not including `until`."""
     query = query if since is None else query.where(at >= since)
     return query if until is None else query.where(at < until)
+
+
+def skills_loaded_at(runtime: Runtime) -> ColumnElement[float]:
+    """For a prompt joined to its session: when its agent last read the descriptions."""
+    reloading = [name for name, agent in runtime.all_agents.items() if agent.reloads_skills]
+    return case((prompts.c.agent.in_(reloading), prompts.c.at), else_=sessions.c.started_at)

@@ -9,9 +9,10 @@ from typing import Literal
 
 from sqlalchemy import Connection, select
 
-from selftuned.agents.protocol import Agent
+from selftuned.detect.evidence import skills_loaded_at
 from selftuned.release import ledger
 from selftuned.release.ledger import Version
+from selftuned.runtime.context import Runtime
 from selftuned.store.queries import among
 from selftuned.store.tables.releases import proposals
 from selftuned.store.tables.skills import descriptions
@@ -29,10 +30,10 @@ class Seen:
 
 
 class Exposure:
-    def __init__(self, connection: Connection, version: Version, names: set[str], agents: dict[str, Agent]) -> None:
+    def __init__(self, runtime: Runtime, connection: Connection, version: Version, names: set[str]) -> None:
         """`names` are those under which the agents list the skill."""
         assert version.deployed_at is not None
-        self._connection, self._names, self._agents = connection, names, agents
+        self._connection, self._names, self._loaded_at = connection, names, skills_loaded_at(runtime)
         self.deployed_at = version.deployed_at.timestamp()
         self._old, self._new = _plain(version.description_before), _plain(version.description_after)
         rows = connection.execute(select(descriptions).where(descriptions.c.skill_id == version.skill_id))
@@ -46,17 +47,15 @@ class Exposure:
 
     def sides(self, prompt_ids: Iterable[int]) -> dict[int, Seen]:
         """By prompt id. A prompt that says nothing about either text is left out."""
-        columns = prompts.c.id, prompts.c.session_id, prompts.c.agent, prompts.c.at, prompts.c.digest
-        query = select(*columns, sessions.c.started_at).join(sessions).where(among(prompts.c.id, prompt_ids))
+        columns = prompts.c.id, prompts.c.session_id, prompts.c.at, prompts.c.digest, self._loaded_at.label("loaded_at")
+        query = select(*columns).select_from(prompts).join(sessions).where(among(prompts.c.id, prompt_ids))
         rows = self._connection.execute(query).all()
         recorded = self._recorded({row.session_id for row in rows})
         found = {}
         for row in rows:
-            agent = self._agents.get(row.agent)
-            loaded_at = row.at if agent and agent.reloads_skills else row.started_at
-            text: str | None = self._text_at(loaded_at)
+            text: str | None = self._text_at(row.loaded_at)
             if listed := [entry for at, entry in recorded[row.session_id] if at <= row.at]:
-                text = self._identify(listed[-1], self._text_at(loaded_at))
+                text = self._identify(listed[-1], self._text_at(row.loaded_at))
             if side := self._side(text, row.at):
                 found[row.id] = Seen(side, row.at, (row.session_id, row.digest))
         return found

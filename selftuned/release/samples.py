@@ -96,7 +96,7 @@ def gather(runtime: Runtime, skill: Skill, version: Version | None) -> Samples:
             return samples
         views = runtime.part(Catalogue).latest.views.values()
         listed = (view for found in views for view, skill_id in found.items() if skill_id == skill.id)
-        exposure = Exposure(connection, version, {skill.name, *(view.name for view in listed)}, runtime.agents)
+        exposure = Exposure(runtime, connection, version, {skill.name, *(view.name for view in listed)})
         around = _around(connection, exposure, _candidates(skill), findings.c.at, _CANDIDATES)
         samples = Samples(
             Sides([_case(row) for row in around.before[-2 * HORIZON :]], [_case(row) for row in around.after]),

@@ -4,10 +4,10 @@ import math
 from collections import defaultdict
 from itertools import pairwise
 
-from sqlalchemy import ColumnElement, case, func, or_, select
+from sqlalchemy import ColumnElement, func, or_, select
 
 from selftuned.base.clock import DAY
-from selftuned.detect.evidence import WINDOW_DAYS, Counts, counts
+from selftuned.detect.evidence import WINDOW_DAYS, Counts, counts, skills_loaded_at
 from selftuned.runtime.context import Runtime
 from selftuned.store.tables.detection import findings
 from selftuned.store.tables.skills import descriptions, skills
@@ -49,12 +49,6 @@ def live_conditions(runtime: Runtime, since: float) -> dict[int, ColumnElement[b
         for skill_id, history in histories.items()
         if not all(is_live for _, is_live in history)
     }
-
-
-def skills_loaded_at(runtime: Runtime) -> ColumnElement[float]:
-    """For a row of `WITH_SESSIONS`: when its agent last read the descriptions."""
-    reloading = [name for name, agent in runtime.all_agents.items() if agent.reloads_skills]
-    return case((prompts.c.agent.in_(reloading), prompts.c.at), else_=sessions.c.started_at)
 
 
 def _spans(history: list[tuple[float, bool]]) -> list[tuple[float, float]]:

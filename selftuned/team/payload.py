@@ -9,10 +9,9 @@ from sqlalchemy import ColumnElement, Connection, Integer, cast, func, select
 from selftuned.base.clock import DAY
 from selftuned.base.text import digest
 from selftuned.catalogue.catalogue import Catalogue
-from selftuned.detect.evidence import Counts
+from selftuned.detect.evidence import Counts, skills_loaded_at
 from selftuned.ingest.door import is_excluded
 from selftuned.release import ledger
-from selftuned.reports.live import skills_loaded_at
 from selftuned.runtime.context import Runtime
 from selftuned.store.facts import get_fact, set_fact
 from selftuned.store.queries import among
