@@ -25,7 +25,7 @@ def fetch_model(into: Path) -> bool:
         if not (folder := Path(choice).expanduser()).is_absolute():  # an installer builds in a folder of its own
             raise SystemExit(f"selftune: {CHOICE} is {choice}. Set it to a folder's full path, or to none.")
         sources = {name: folder / name for name in CHECKSUMS}
-    elif all(_is_sound(into / name, name) for name in CHECKSUMS):
+    elif _are_sound({name: into / name for name in CHECKSUMS}):
         return True
     else:
         sources = _download()
@@ -44,25 +44,29 @@ def _download() -> dict[str, Path]:
     from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
     from huggingface_hub.errors import LocalEntryNotFoundError
 
-    def files(*, cached: bool) -> dict[str, Path]:
+    def files(**how: bool) -> dict[str, Path]:
         return {
-            name: Path(hf_hub_download(REPOSITORY, name, revision=REVISION, token=False, local_files_only=cached))
-            for name in CHECKSUMS
+            name: Path(hf_hub_download(REPOSITORY, name, revision=REVISION, token=False, **how)) for name in CHECKSUMS
         }
 
     with contextlib.suppress(LocalEntryNotFoundError):
-        return files(cached=True)
+        if _are_sound(cached := files(local_files_only=True)):
+            return cached
     _announce(f"downloading {REPOSITORY} (24 MB) from Hugging Face. To install without it, set {CHOICE}=none.")
     try:
         # The download would retry a silent network for minutes.
         get_hf_file_metadata(hf_hub_url(REPOSITORY, "tokenizer.json", revision=REVISION), False, _PATIENCE_SECONDS)
-        return files(cached=False)
+        return files(force_download=True)
     except Exception as error:  # noqa: BLE001 - whatever a network or proxy does, the install can go on
         _announce(
             f"Hugging Face could not be reached ({type(error).__name__}), so fewer misses will be found. To add the "
             f"model, repeat the install with --force-reinstall --no-cache-dir, online or with {CHOICE} set to a copy."
         )
         return {}
+
+
+def _are_sound(sources: dict[str, Path]) -> bool:
+    return all(_is_sound(source, name) for name, source in sources.items())
 
 
 def _is_sound(source: Path, name: str) -> bool:
@@ -73,7 +77,7 @@ def _verified(source: Path, name: str) -> bytes:
     if not _is_sound(source, name):
         raise SystemExit(
             f"selftune: {source} is missing, or is not {name} of {REPOSITORY} at {REVISION}. "
-            f"Replace it, or set {CHOICE}=none to install without the sentence model."
+            f"Install again with a sound copy or network, or set {CHOICE}=none to go without the sentence model."
         )
     return source.read_bytes()
 

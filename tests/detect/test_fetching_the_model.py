@@ -19,6 +19,7 @@ class Hub(BaseHTTPRequestHandler):
         name = self.path.partition(f"/{REVISION}/")[2]
         served = name in CHECKSUMS and not self.server.blocked
         content = (SENTENCE_MODEL / name).read_bytes() if served else b""
+        content = bytes(len(content)) if self.server.damages else content
         self.send_response(200 if served else 403)
         for header in {"X-Repo-Commit": REVISION, "ETag": CHECKSUMS.get(name), "Content-Length": len(content)}.items():
             self.send_header(*header)
@@ -35,7 +36,7 @@ class Hub(BaseHTTPRequestHandler):
 @pytest.fixture
 def hub():
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        server.asked, server.blocked = [], False
+        server.asked, server.blocked, server.damages = [], False, False
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
         server.shutdown()
@@ -70,6 +71,13 @@ def test_a_blocked_hub_leaves_a_build_without_the_model(fetch, hub, home):
     done = fetch()
     assert (done.stdout, (home / "model").exists()) == ("False\n", False)
     assert "could not be reached" in done.stderr
+
+
+def test_a_damaged_download_stops_one_build_only(fetch, hub):
+    hub.damages = True
+    assert fetch().returncode == 1
+    hub.damages = False
+    assert fetch().stdout == "True\n"
 
 
 def test_a_folder_or_a_refusal_asks_no_hub(fetch, hub, home):
