@@ -6,11 +6,12 @@ import unicodedata
 from collections.abc import Iterable
 
 from msgspec.structs import replace
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, Delete, delete, exists, insert, select
 
 from selftuned.agents.records import Activity, Batch, Prompt, Session, Use
 from selftuned.base.processes import SCRATCH_PREFIX
 from selftuned.runtime.context import Runtime
+from selftuned.store.facts import set_fact
 from selftuned.store.queries import among
 from selftuned.store.tables.timeline import (
     FROM_FORK,
@@ -23,6 +24,8 @@ from selftuned.store.tables.timeline import (
     sessions,
     uses,
 )
+
+HAS_WITHDRAWN = "has_withdrawn"  # a fact: rows were removed, and their text may still be on disk
 
 
 def is_within(cwd: str, folders: Iterable[str]) -> bool:
@@ -83,7 +86,7 @@ def _barred_copies(connection: Connection, agent: str, batch: Batch, barred: set
         connection.execute(insert(ignored_keys).prefix_with("OR IGNORE"), rows)
         for table in (prompts, uses, activities):
             copies = delete(table).where(table.c.agent == agent, table.c.standing == FROM_FORK)
-            connection.execute(copies.where(among(table.c.key, originals)))
+            _withdraw(connection, copies.where(among(table.c.key, originals)))
     copied = among(ignored_keys.c.key, [it.key for it in records if it.copied])
     return set(connection.scalars(select(ignored_keys.c.key).where(ignored_keys.c.agent == agent, copied)))
 
@@ -119,6 +122,13 @@ def _barred_sessions(
     if new := {name: forgotten for name, forgotten in verdicts.items() if before.get(name) != forgotten}:
         values = [{"agent": agent, "external_id": name, "forgotten": forgotten} for name, forgotten in new.items()]
         connection.execute(insert(ignored_sessions).prefix_with("OR REPLACE"), values)
-        unplaced = delete(sessions).where(sessions.c.agent == agent, sessions.c.cwd == "")
-        connection.execute(unplaced.where(among(sessions.c.external_id, new)))
+        only_subagents = ~exists().where(prompts.c.session_id == sessions.c.id)
+        unplaced = delete(sessions).where(sessions.c.agent == agent, (sessions.c.cwd == "") | only_subagents)
+        _withdraw(connection, unplaced.where(among(sessions.c.external_id, new)))
     return (before.keys() - welcome_again) | verdicts.keys()
+
+
+def _withdraw(connection: Connection, rows: Delete) -> None:
+    """Remove what was let in before anything showed that it is barred."""
+    if connection.execute(rows).rowcount:
+        set_fact(connection, HAS_WITHDRAWN, True)

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, 
 
 from selftuned.base.errors import SelftuneError
 from selftuned.base.views import Request, View
-from selftuned.ingest.door import is_within
+from selftuned.ingest.door import HAS_WITHDRAWN, is_within
 from selftuned.ingest.linking import mark_changed
 from selftuned.ingest.quotes import dropping_quotes
 from selftuned.runtime.context import VECTORS_PREFIX, Runtime
@@ -62,11 +62,28 @@ def drop_copies(runtime: Runtime) -> None:
     try:
         runtime.db.scrub()
         replace_backups(runtime.db.path, runtime.now())
-    finally:  # these need no disk space
-        runtime.history_forgotten.send()
-        runtime.history_changed.send()
-        for path in runtime.cache_folder.glob(f"{VECTORS_PREFIX}*"):  # the folder may be a link to one with other files
-            path.unlink(missing_ok=True)
+    finally:  # this needs no disk space
+        _drop_caches(runtime)
+
+
+def scrub_withdrawn(runtime: Runtime) -> None:
+    """After the door has taken rows back. Nobody asked for this, so backups and paid answers stay."""
+    with runtime.db.read() as connection:
+        if not get_fact(connection, HAS_WITHDRAWN):
+            return
+    with runtime.db.write() as connection:
+        _reset_readers(connection)
+    _drop_caches(runtime)
+    runtime.db.scrub()
+    with runtime.db.write() as connection:
+        set_fact(connection, HAS_WITHDRAWN, False)
+
+
+def _drop_caches(runtime: Runtime) -> None:
+    runtime.history_forgotten.send()
+    runtime.history_changed.send()
+    for path in runtime.cache_folder.glob(f"{VECTORS_PREFIX}*"):  # the folder may be a link to one with other files
+        path.unlink(missing_ok=True)
 
 
 def note_copies(connection: Connection, paths: Iterable[Path]) -> None:
@@ -131,10 +148,14 @@ def erase_period(connection: Connection, before: float) -> None:
     mark_changed(connection, list(connection.scalars(straddling.returning(sessions.c.id))))
 
 
-def erase_traces(connection: Connection) -> None:
+def _reset_readers(connection: Connection) -> None:
     set_fact(connection, "forgettings", count_forgettings(connection) + 1)  # stops the jobs that hold prompts
-    connection.execute(delete(listings).where(~exists().where(offers.c.listing_id == listings.c.id)))
     connection.execute(update(timeline.sources).values(cursor=b""))  # a cursor holds the last turn's answer
+
+
+def erase_traces(connection: Connection) -> None:
+    _reset_readers(connection)
+    connection.execute(delete(listings).where(~exists().where(offers.c.listing_id == listings.c.id)))
     for table in whole_schema().tables.values():
         if table.info == QUOTES_PROMPTS:
             connection.execute(delete(table))

@@ -16,6 +16,7 @@ from selftuned.agents.records import Batch, Source
 from selftuned.base.text import is_utf8, readable
 from selftuned.base.views import Request, View
 from selftuned.ingest.attribution import attach_uses
+from selftuned.ingest.forget import scrub_withdrawn
 from selftuned.ingest.inbox import Inbox
 from selftuned.ingest.linking import drop_unconfirmed
 from selftuned.ingest.reading import Reading, read_sources, without_excerpts
@@ -272,3 +273,4 @@ def _finish(runtime: Runtime, report: SyncReport) -> None:
     attach_uses(runtime)
     if report.repair.repaired_records or any(counts.synced for counts in report.sources.values()):
         runtime.history_changed.send()
+    scrub_withdrawn(runtime)

@@ -157,10 +157,15 @@ def test_a_subagent_that_ended_first_does_not_say_where_its_session_is(bench, mo
     assert (b"xyzzy deal" in on_disk(bench)) == (excluded != "project")
 
 
-def fork(bench, original, cwd):
+def copy_as_fork(original, cwd):
     copied = {"sessionId": "fork", "cwd": str(cwd), "forkedFrom": {"sessionId": original.stem}}
     lines = [json.dumps(json.loads(line) | copied) + "\n" for line in original.read_text().splitlines()]
-    original.with_name("fork.jsonl").write_text("".join(lines))
+    (path := original.with_name("fork.jsonl")).write_text("".join(lines))
+    return path
+
+
+def fork(bench, original, cwd):
+    copy_as_fork(original, cwd)
     bench.add_session(["after the fork"], session="fork", cwd=cwd)
 
 
@@ -177,10 +182,29 @@ def test_a_fork_brings_nothing_out_of_an_excluded_project(bench, first):
         aside.rename(original)
     bench.sync()
     assert texts(bench) == ["after the fork"]
-    assert first == "fork" or b"xyzzy" not in on_disk(bench)
+    assert b"xyzzy" not in on_disk(bench)
     bench.configure({"privacy.excluded_projects": None})
     bench.sync(force=True)
     assert sorted(texts(bench)) == ["after the fork", "xyzzy plans"]
+
+
+def test_a_fork_that_was_read_first_leaves_no_excerpt_in_its_cursor(bench, monkeypatch):
+    monkeypatch.setattr(sync, "_GROUP_FILES", 1)
+    bench.configure({"privacy.excluded_projects": ["~/project"]})
+    add_work(bench, [Turn("plans", "pptx", answer="The xyzzy deal is off.")], session="s")
+    os.utime(copy_as_fork(bench.home / ".claude/projects/-project/s.jsonl", "/elsewhere"), (1, 1))
+    bench.sync()
+    assert b"xyzzy" not in on_disk(bench)
+
+
+def test_a_subagent_goes_when_its_session_turns_out_to_be_excluded(bench):
+    bench.configure({"privacy.excluded_projects": ["~/project"]})
+    add_work(bench, [Turn("look", "pptx", answer="The xyzzy deal is off.")], session="s", cwd="/elsewhere")
+    make_subagent(bench, "s", "s/subagents/agent-1.jsonl")
+    bench.sync()
+    add_work(bench, [Turn("plans")], hours_ago=3, session="s")
+    bench.sync()
+    assert b"xyzzy" not in on_disk(bench)
 
 
 def test_a_fork_into_an_excluded_project_leaves_its_original(bench):
