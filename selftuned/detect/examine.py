@@ -11,7 +11,7 @@ from selftuned.detect import backlog
 from selftuned.detect.matcher.types import SHORTLIST
 from selftuned.detect.nudges import Nudger
 from selftuned.detect.offers import Offers
-from selftuned.detect.ranking import Ranker
+from selftuned.detect.ranking import Learnt, Ranker
 from selftuned.detect.recording import record
 from selftuned.detect.remarks import read_correction
 from selftuned.detect.turns import Turn, read_conversations, role_of
@@ -115,6 +115,7 @@ class Examiner:
     def _examine(self, work: Work, offers: Offers, ids: list[int]) -> None:
         runtime = self._runtime
         runtime.part(Nudger).flush()
+        learnt = runtime.part(Ranker).learn(offers.snapshot)
         with runtime.db.read() as connection:
             conversations = read_conversations(connection, ids, offers, runtime.now())
         unranked = [turn for conversation in conversations for turn in conversation.turns if turn.wants_ranking]
@@ -123,16 +124,16 @@ class Examiner:
         worth_asking = [turn for turn in unranked if turn.offer.available]
         for start in range(0, len(worth_asking), SLICE):
             work.stop_if_cancelled()
-            self._rank(offers.snapshot, worth_asking[start : start + SLICE])
+            self._rank(offers.snapshot, learnt, worth_asking[start : start + SLICE])
         with runtime.db.write() as connection:
             if corrections := record(connection, offers.snapshot, conversations, unranked):
                 backlog.note_teaching(connection)
         if corrections:
             self.signalled.send()
 
-    def _rank(self, snapshot: Snapshot, turns: list[Turn]) -> None:
+    def _rank(self, snapshot: Snapshot, learnt: Learnt, turns: list[Turn]) -> None:
         texts = [turn.text for turn in turns]
-        ranked = self._runtime.part(Ranker).rank(snapshot, texts, [turn.offer.available for turn in turns])
+        ranked = self._runtime.part(Ranker).rank(snapshot, texts, [turn.offer.available for turn in turns], learnt)
         self._ranked_at = self._runtime.now()
         for turn, matches in zip(turns, ranked, strict=True):
             # Of copies with one name and one score, the one that the agent would load takes the blame.

@@ -5,6 +5,7 @@ import re
 import uuid
 from collections import Counter
 from pathlib import Path
+from typing import NamedTuple
 
 from sqlalchemy import Boolean, ColumnElement, Connection, exists, func, select
 
@@ -28,23 +29,32 @@ _FEWEST_ARGUMENT_WORDS = 6
 _WORD = re.compile(r"[\u3041-\u9fff]{1,2}|[^\s\u3041-\u9fff]+")  # Chinese and Japanese have no spaces
 
 
+class Learnt(NamedTuple):
+    key: str
+    lesson: scoring.Lesson
+
+
 class Ranker:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
-        self._learnt: tuple[str, scoring.Lesson] | None = None
+        self._learnt: Learnt | None = None
         runtime.history_forgotten.listeners.append(self.unlearn)
 
     def unlearn(self) -> None:
         self._learnt = None
 
-    def rank(
-        self, snapshot: Snapshot, texts: list[str], available: list[frozenset[int] | None], top: int = 3
-    ) -> list[list[Match]]:
-        """Each text's best matches among the skills available to it, best first. It holds a worker meanwhile."""
+    def learn(self, snapshot: Snapshot) -> Learnt:
+        """Call before reading the prompts to rank: if they are then forgotten, their vectors have nowhere to go."""
         if (learnt := self._learnt) is None:
             cache_file = make_vector_file(self._runtime)
             with self._runtime.db.read() as connection:
-                learnt = self._learnt = uuid.uuid4().hex, _read_lesson(connection, snapshot, cache_file)
+                learnt = self._learnt = Learnt(uuid.uuid4().hex, _read_lesson(connection, snapshot, cache_file))
+        return learnt
+
+    def rank(
+        self, snapshot: Snapshot, texts: list[str], available: list[frozenset[int] | None], learnt: Learnt, top: int = 3
+    ) -> list[list[Match]]:
+        """Each text's best matches among the skills available to it, best first. It holds a worker meanwhile."""
         key, lesson = learnt
         clipped, run = [_clip(text) for text in texts], self._runtime.workers.run
         ranked = run(scoring.rank, key, None, clipped, available, top)

@@ -43,7 +43,8 @@ class Explanation(View):
 def why(runtime: Runtime, request: WhyRequest) -> Explanation:
     snapshot, prompt = runtime.part(Catalogue).refresh(request.cwd), mask_secrets(request.prompt)
     behind = is_behind(runtime, snapshot)
-    ranked = runtime.part(Ranker).rank(snapshot, [prompt], [None], _SHOWN)[0] if snapshot.skills else []
+    ranker = runtime.part(Ranker)
+    ranked = ranker.rank(snapshot, [prompt], [None], ranker.learn(snapshot), _SHOWN)[0] if snapshot.skills else []
     matches: list[Candidate] = []
     for match in ranked:
         if (skill := snapshot.skills.get(match.skill_id)) and (match.score >= SHORTLIST or not matches):

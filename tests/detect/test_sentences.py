@@ -6,12 +6,14 @@ import sys
 import numpy as np
 import pytest
 
+from selftuned.detect import examine
 from selftuned.detect.matcher import sentences
 from selftuned.detect.matcher.matcher import Matcher
 from selftuned.detect.matcher.sentences import Sentences
 from selftuned.detect.matcher.space import Space
 from selftuned.detect.matcher.vector_cache import cached
 from selftuned.detect.matcher.words import split_words
+from selftuned.detect.ranking import Ranker
 from selftuned.ingest.forget import ForgetRequest, forget
 from selftuned.setup.checks import daemon as checks
 from tests.detect import scene
@@ -119,3 +121,20 @@ def test_forgetting_removes_the_vectors(bench, tmp_path_factory, is_link):
     scene.examine(bench)
     (after,) = bench.runtime.cache_folder.iterdir()
     assert (after != before, stored_vectors(after)) == (True, count - 1)
+
+
+def test_prompts_that_are_forgotten_while_they_are_examined_leave_no_vectors(bench, monkeypatch):
+    scene.install(bench)
+    private = bench.add_session(["write to my doctor about the results", "ask my lawyer about the house"])
+    rank, requests = Ranker.rank, [ForgetRequest(session=private.stem)]
+
+    def rank_and_forget(*given):
+        ranked = rank(*given)
+        if requests:
+            forget(bench.runtime, requests.pop())
+        return ranked
+
+    monkeypatch.setattr(examine, "SLICE", 1)
+    monkeypatch.setattr(Ranker, "rank", rank_and_forget)
+    scene.examine(bench)
+    assert (requests, [path for path in bench.runtime.cache_folder.iterdir() if path.stat().st_size]) == ([], [])
