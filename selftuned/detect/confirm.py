@@ -63,7 +63,8 @@ def confirm(
     skills = {skill.id: skill} if skill else runtime.part(Catalogue).latest.skills
     recent = findings.c.at >= (runtime.now() - _WINDOW if since is None else since)
     query = EVIDENCE.where(or_(text(f"({AWAITS_JUDGE})"), _GUESSED), recent, among(findings.c.skill_id, skills))
-    query = query.where(prompts.c.agent == agent) if agent else query
+    if agent:  # the concatenation keeps SQLite from starting at every prompt that the agent ever had
+        query = query.where(prompts.c.agent.concat("") == agent)
     waiting = read_evidence(runtime, query.where(findings.c.unanswered < MOST_TRIES).limit(_MOST_WAITING))
     hearing = _Hearing(work, skills, len(waiting), min(max_calls, models.calls_left()))
     hearing.agents = {it for it in {row.agent for row in waiting} if it in runtime.agents and models.can_ask(it)}

@@ -8,7 +8,8 @@ from sqlalchemy import Engine, event
 from selftuned.catalogue.rota import TURNS
 from selftuned.dashboard import activity, listings, overview, sessions, skills, timeline, triage
 from selftuned.dashboard.asking import PageRequest
-from tests.detect.scene import CODING, SLIDES, examine, install
+from selftuned.detect.confirm import confirm
+from tests.detect.scene import CODING, SLIDES, examine, install, skill
 
 PAGES = {
     "frame": overview.frame,
@@ -55,3 +56,16 @@ def test_no_page_does_more_work_at_ten_times_the_history(bench):
     assert all(steps for steps, _ in before.values())
     growth = {name: max(new / old for new, old in zip(after[name], before[name], strict=True)) for name in PAGES}
     assert {name: times for name, times in growth.items() if times > 1.05} == {}
+
+
+def test_finding_one_agents_prompts_for_the_judge_does_not_walk_its_history(bench):
+    def look(_):
+        return confirm(bench.work(), skill(bench, "pptx"), max_calls=0, agent="claude_code")
+
+    install(bench)
+    add_projects(bench, range(2 * TURNS), hours_ago=1)
+    before, _ = work_of(look, bench.runtime)
+    add_projects(bench, range(2 * TURNS, 20 * TURNS), hours_ago=24 * 100)
+
+    assert look(None).waiting == 2 * TURNS
+    assert work_of(look, bench.runtime)[0] <= 1.05 * before
