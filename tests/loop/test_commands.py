@@ -13,7 +13,11 @@ from tests.box import eventually
 from tests.loop import topics
 
 # Makes its terminal the controlling one, as a shell would, so that the Ctrl-C key raises SIGINT.
-ON_TERMINAL = "import os, sys; os.login_tty(0); os.execv(sys.argv[1], sys.argv[1:])"
+# A test run that was started in the background ignores that signal, and would pass this on.
+ON_TERMINAL = (
+    "import os, signal, sys; os.login_tty(0); signal.signal(signal.SIGINT, signal.SIG_DFL); "
+    "os.execv(sys.argv[1], sys.argv[1:])"
+)
 
 
 def set_up(box, backend):
